@@ -1,0 +1,27 @@
+"""Reads a meme, and reports its sentiment, emotion type, misogyny and faces."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# These libraries read their switches when they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+
+if TYPE_CHECKING:
+    from memeapp.analyzer import Analyzer
+    from memeapp.errors import MemeappError
+    from memeapp.results import Analysis
+
+__version__ = "1.0.0"
+__all__ = ["Analysis", "Analyzer", "MemeappError", "__version__"]
+_HOMES = {"Analyzer": "analyzer", "Analysis": "results", "MemeappError": "errors"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `memeapp --help` need not load ONNX Runtime."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'memeapp' has no attribute {name!r}")
+    return getattr(import_module(f"memeapp.{_HOMES[name]}"), name)

@@ -1,0 +1,5 @@
+import sys
+
+from memeapp.cli import main
+
+sys.exit(main())

@@ -1,0 +1,63 @@
+"""`memeapp bundles`."""
+
+from argparse import Namespace
+
+from memeapp.cli import say
+from memeapp.collection.columns import printable
+from memeapp.errors import BundleError
+from memeapp.models import sharing
+from memeapp.models.inventory import inventory, with_requirements
+from memeapp.models.store import DEFAULT_BUNDLES, Store, shipped_bundles
+
+
+def run(options: Namespace) -> int:
+    store = Store(offline=getattr(options, "offline", False))
+    if options.action == "list":
+        return _list(store, options.device)
+    if options.action == "verify":
+        return _verify(store)
+    if options.action == "pull":
+        if options.origin:
+            names = sharing.pull_from(store, options.origin, options.names)
+        else:
+            names = [store.pull(name).manifest.name for name in with_requirements(options.names or DEFAULT_BUNDLES)]
+        print(f"Ready: {', '.join(names)}")
+    elif options.action == "import":
+        print(f"Installed: {', '.join(sharing.import_archive(store, options.file))}")
+    elif options.action == "export":
+        names = [name for name in dict.fromkeys([*DEFAULT_BUNDLES, *store.names()])]
+        sharing.export_archive([store.get(name) for name in names], options.file)
+        print(f"Wrote {options.file}: {', '.join(names)}")
+    else:
+        # A user's own bundles hold what was learnt from their data, so they go only when named.
+        names = options.names or dict.fromkeys([*DEFAULT_BUNDLES, *(set(store.names()) & shipped_bundles().keys())])
+        revision = sharing.push([store.get(name) for name in names], options.repo, options.public)
+        say(f"Install with: memeapp bundles pull --from {options.repo}@{revision}")
+        print(revision)
+    return 0
+
+
+def _list(store: Store, device_name: str) -> int:
+    from memeapp.models.devices import choose_device
+
+    device = choose_device(device_name)
+    line = "{:<14} {:<15} {:<11} {:>7}  {:<7} {}"
+    print(line.format("bundle", "version", "state", "size", "device", "what it does"))
+    for entry in inventory(store, device):
+        print(printable(line.format(entry.name, entry.version, entry.state, entry.size, entry.device, entry.summary)))
+    print(f"\nStore: {store.home}\nDevice: {device}")
+    return 0
+
+
+def _verify(store: Store) -> int:
+    faults = 0
+    for name in dict.fromkeys([*DEFAULT_BUNDLES, *store.names()]):
+        try:
+            if (bundle := store.find(name)) is None:
+                raise BundleError(f'Bundle "{name}" is not on this machine. Run "memeapp bundles pull {name}".')
+            bundle.verify()
+            print(f"{name}: ok")
+        except BundleError as error:
+            faults += 1
+            say(str(error))
+    return int(faults > 0)

@@ -1,0 +1,1 @@
+"""Faces: where they are, their keypoints, and their expression."""

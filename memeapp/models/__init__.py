@@ -1,0 +1,1 @@
+"""Bundles: their manifests, assembly, store and sessions."""

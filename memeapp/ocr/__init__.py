@@ -1,0 +1,1 @@
+"""Reading a caption: finding lines, recognising them, and putting them in order."""

@@ -1,0 +1,69 @@
+"""The optional OCR engines, behind the same interface as the default one."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Protocol
+
+import numpy as np
+
+from memeapp.errors import MemeappError, MissingExtraError, UsageError
+from memeapp.ocr.strips import Strip
+from memeapp.pictures import Picture
+
+
+class Engine(Protocol):
+    def read(self, picture: Picture) -> list[Strip]:
+        """Every line of text, in any order."""
+
+
+class EasyOCR:
+    def __init__(self, languages: Sequence[str], gpu: bool, offline: bool) -> None:
+        try:
+            import easyocr
+        except ImportError as error:
+            raise MissingExtraError("EasyOCR", "easyocr") from error
+        try:
+            self._reader = easyocr.Reader(list(languages or ["en"]), gpu, download_enabled=not offline, verbose=False)
+        except ValueError as error:
+            raise UsageError(f"EasyOCR cannot read these languages: {error}") from error
+        except OSError as error:
+            raise MemeappError(f"EasyOCR could not get its models ({error}). Run it once while online.") from error
+        self._lock = threading.Lock()  # torch uses every core already
+
+    def read(self, picture: Picture) -> list[Strip]:
+        with self._lock:
+            found = self._reader.readtext(picture.pixels)
+        return [Strip.between(np.array(box, np.float32)[[0, 1, 3]], text, float(score)) for box, text, score in found]
+
+
+class Tesseract:
+    def __init__(self, languages: Sequence[str]) -> None:
+        try:
+            import pytesseract
+
+            installed = pytesseract.get_languages()
+        except (ImportError, OSError) as error:
+            program = ", and install the program: apt install tesseract-ocr, or brew install tesseract"
+            raise MissingExtraError("Tesseract", "tesseract", program) from error
+        if missing := set(languages) - set(installed):
+            raise UsageError(f"Tesseract has no data for {', '.join(sorted(missing))}. It has: {', '.join(installed)}.")
+        self._tesseract, self._languages = pytesseract, "+".join(languages) or None
+
+    def read(self, picture: Picture, options: str = "") -> list[Strip]:
+        table = self._tesseract.image_to_data(picture.pixels, self._languages, options, output_type="dict")
+        lines = defaultdict(list)
+        for values in zip(*table.values(), strict=True):
+            word = dict(zip(table, values, strict=True))
+            if word["text"].strip():
+                lines[word["block_num"], word["par_num"], word["line_num"]].append(word)
+        strips = []
+        for words in lines.values():
+            left, top = (min(word[side] for word in words) for side in ("left", "top"))
+            right = max(word["left"] + word["width"] for word in words)
+            bottom = max(word["top"] + word["height"] for word in words)
+            corners = np.array([[left, top], [right, top], [left, bottom]], np.float32)
+            score = fmean(word["conf"] for word in words) / 100
+            strips.append(Strip.between(corners, " ".join(word["text"] for word in words), score))
+        return strips

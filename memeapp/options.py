@@ -1,0 +1,14 @@
+"""The values that options accept. It imports nothing heavy, so that `--help` is instant."""
+
+from collections.abc import Iterable
+
+PARTS = ("text", "sentiment", "emotion", "misogyny", "faces")
+DEVICES = ("auto", "cpu", "cuda", "webgpu")
+OCR_ENGINES = ("default", "easyocr", "tesseract")
+FORMATS = ("table", "jsonl", "csv", "parquet")
+
+
+def listed(names: str | Iterable[str] | None) -> tuple[str, ...]:
+    """Names given as a list, or as one string with commas."""
+    parts = names.split(",") if isinstance(names, str) else names or ()
+    return tuple(name for part in parts if (name := str(part).strip()))

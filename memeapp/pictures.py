@@ -1,0 +1,68 @@
+"""Decoded pixels, and the resized and rotated views of them that the networks take."""
+
+import math
+import threading
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]  # (height, width, 3), RGB, upright
+Floats = NDArray[np.float32]
+
+
+class Picture:
+    """Keeps halved copies, so that every stage shrinks a large picture from the nearest size."""
+
+    def __init__(self, pixels: Pixels, frame: int = 0) -> None:
+        self.pixels = pixels
+        self.frame = frame
+        self.height, self.width = pixels.shape[:2]
+        self._halvings = [pixels]
+        self._lock = threading.Lock()
+
+    def resized(self, width: int, height: int) -> Pixels:
+        level = self._halved(min(self.width / width, self.height / height))
+        shrinking = width * height < level.shape[0] * level.shape[1]
+        method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+        return np.asarray(cv2.resize(level, (width, height), interpolation=method))
+
+    def patch(self, corners: Floats, width: int, height: int) -> Pixels:
+        """The rectangle with these top-left, top-right and bottom-left corners, straightened."""
+        across, down = corners[1] - corners[0], corners[2] - corners[0]
+        level = self._halved(min(math.hypot(*across) / width, math.hypot(*down) / height))
+        scale = np.array([level.shape[1] / self.width, level.shape[0] / self.height])
+        step_x, step_y = across * scale / width, down * scale / height
+        origin = corners[0] * scale + (step_x + step_y) / 2 - 0.5  # OpenCV counts pixel centres
+        matrix = np.column_stack([step_x, step_y, origin])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return np.asarray(
+            cv2.warpAffine(level, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        )
+
+    def sampled(self, corners: Floats, side: int, border: int = cv2.BORDER_REPLICATE) -> Pixels:
+        """A square patch sampled as MediaPipe does: unsmoothed, and from pixel corners.
+
+        Its mesh is sensitive enough that a better resampling moves the points by 2% and more.
+        """
+        matrix = np.column_stack([*((corners[1:] - corners[0]) / side), corners[0]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return np.asarray(cv2.warpAffine(self.pixels, matrix, (side, side), flags=flags, borderMode=border))
+
+    def _halved(self, shrink: float) -> Pixels:
+        times = int(math.log2(max(min(shrink, self.width, self.height), 1)))
+        with self._lock:
+            while len(self._halvings) <= times:
+                last = self._halvings[-1]
+                height, width = last.shape[0] // 2, last.shape[1] // 2
+                even = last[: height * 2, : width * 2]
+                half = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
+                self._halvings.append(np.asarray(half))
+        return self._halvings[times]
+
+
+def tiles(length: int, longest: int, overlap: int) -> list[tuple[int, int]]:
+    """Equal overlapping spans that cover a length, as few as possible."""
+    count = max(1, math.ceil((length - overlap) / (longest - overlap)))
+    step = (length - overlap) / count
+    return [(round(index * step), round((index + 1) * step) + overlap) for index in range(count)]

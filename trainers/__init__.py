@@ -1,0 +1,1 @@
+"""Recipes that rebuild and score memeapp's bundles. Run `python -m trainers --help`."""

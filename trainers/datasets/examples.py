@@ -1,0 +1,19 @@
+"""The one shape that every meme and text dataset is read into."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Example:
+    source: str
+    split: str  # train, validation or test
+    text: str
+    # A class index, a level from 0 to 3, or 0 and 1. A task that nobody labelled is absent.
+    labels: dict[str, int]
+    picture: Path | None = None
+
+
+def in_split(examples: Iterable[Example], split: str) -> list[Example]:
+    return [example for example in examples if example.split == split]

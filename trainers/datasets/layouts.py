@@ -1,0 +1,101 @@
+"""Meme datasets other than the default's: Memotion 1 and 2, MAMI, and a user's own table."""
+
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from memeapp.collection.labels import labels_of, own_labels
+from memeapp.collection.tables import FILE_COLUMNS, TEXT_COLUMNS, Row, read_table
+from memeapp.errors import InputError
+from memeapp.tasks import MISOGYNY_TYPES
+from trainers.datasets.examples import Example
+from trainers.datasets.memes import pictures_by_stem
+
+_MEMOTION = {
+    ("humour", "humour"): "not_funny funny very_funny hilarious",
+    ("sarcasm", "sarcasm"): "not_sarcastic general twisted_meaning very_twisted",
+    ("sarcastic", "sarcasm"): "not_sarcastic little_sarcastic very_sarcastic extremely_sarcastic",
+    ("offensive", "offence"): "not_offensive slight very_offensive hateful_offensive",
+    ("motivational", "motivation"): "not_motivational motivational",
+    ("overall_sentiment", "sentiment"): "negative neutral positive",
+}
+_SPLIT_WORDS = {"train": "train", "val": "validation", "dev": "validation", "test": "test"}
+
+
+def memotion(folder: Path) -> list[Example]:
+    """Memotion 1's `labels.csv`, or Memotion 2's `memotion_train.csv` and its like."""
+    tables = sorted([*folder.rglob("labels.csv"), *folder.rglob("memotion_*.csv")])
+    return _examples(folder, tables, ("image_name", "id"), lambda row, _: _memotion_labels(row))
+
+
+def own_table(data: Path) -> list[Example]:
+    """A labels table (or a folder with `labels.csv`), with its pictures beside or below it."""
+    table = data / "labels.csv" if data.is_dir() else data
+    own = own_labels(read_table(table))
+    return _examples(table.parent, [table], FILE_COLUMNS, lambda row, path: labels_of(row, own, path))
+
+
+def mami(folder: Path) -> list[Example]:
+    """`training.csv`, and `Test.csv` with `test_labels.txt` (no header) if they are there."""
+    tables = [path for path in sorted(folder.rglob("*.csv")) if path.stem.lower() in ("training", "test")]
+    answers = {}
+    for path in folder.rglob("test_labels.txt"):
+        for name, *flags in (line.split() for line in path.read_text("utf-8-sig").splitlines() if line.strip()):
+            answers[name] = dict(zip(("misogyny", *MISOGYNY_TYPES), flags, strict=True))
+
+    def labels(row: Row, path: Path) -> dict[str, int]:
+        return labels_of(Row(row.line, row.file, row.cells | answers.get(row.file, {})), (), path)
+
+    return _examples(folder, tables, ("file_name",), labels)
+
+
+LAYOUTS = {"memotion": memotion, "mami": mami, "csv": own_table}
+
+
+def _memotion_labels(row: Row) -> dict[str, int]:
+    labels = {}
+    for (column, task), scale in _MEMOTION.items():
+        value = row.cells.get(column, "")
+        value = value.removeprefix("very_") if task == "sentiment" else value
+        if value in scale.split():
+            labels[task] = scale.split().index(value)
+    return labels
+
+
+def _examples(
+    folder: Path, tables: list[Path], file_columns: tuple[str, ...], labels: Callable[[Row, Path], dict[str, int]]
+) -> list[Example]:
+    def read(table: Path) -> Iterator[Example]:
+        named = _split_named(table.stem)
+        # Memotion 2 numbers each split's pictures from 1, in a folder named after the split.
+        own_folder = next((p for p in table.parent.glob("*_images") if named and _split_named(p.name) == named), folder)
+        pictures = pictures_by_stem(own_folder)
+        for row in read_table(table, file_columns):
+            beside = table.parent / row.file.replace("\\", "/")
+            picture = beside if beside.is_file() else pictures.get(Path(beside.name).stem)
+            if picture is None:
+                raise InputError(f"{table}, line {row.line}: there is no picture {row.file} under {folder}.")
+            split = _split_named(row.cells.get("split", "")) or (named if named != "train" else None)
+            text = row.first((*TEXT_COLUMNS, "ocr_text")) or ""
+            if found := labels(row, table):
+                yield Example("own", split or "", text, found, picture)
+
+    examples = [example for table in tables for example in read(table)]
+    if not examples:
+        raise InputError(f"Found no labelled memes of this layout under {folder}.")
+    return _with_splits(examples)
+
+
+def _split_named(name: str) -> str | None:
+    word = re.search("|".join(_SPLIT_WORDS), name.lower())
+    return _SPLIT_WORDS[word[0]] if word else None
+
+
+def _with_splits(examples: list[Example]) -> list[Example]:
+    """A split that the data does not define takes a seventh of the training memes."""
+    missing = [split for split in ("validation", "test") if all(e.split != split for e in examples)]
+    given = [e for e in examples if e.split not in ("", "train")]
+    rest = sorted((e for e in examples if e.split in ("", "train")), key=lambda e: zlib.crc32(Path(str(e.picture)).name.encode()))
+    cycle = [*missing, *["train"] * (7 - len(missing))]
+    return given + [Example(e.source, cycle[i % 7], e.text, e.labels, e.picture) for i, e in enumerate(rest)]

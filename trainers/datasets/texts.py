@@ -1,0 +1,104 @@
+"""Text-only datasets, with their labels mapped onto our tasks."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from memeapp.tasks import FEELINGS, MISOGYNY_TYPES
+from trainers.datasets.examples import Example
+
+_SPLITS = {"train": "train", "dev": "validation", "val": "validation", "test": "test"}
+
+# EDOS's vectors that name one of our types. The others say nothing about type.
+_EDOS_TYPES = {
+    "1.1": "violence",
+    "1.2": "violence",
+    "2.3": "objectification",
+    "3.1": "shaming",
+    "3.2": "stereotype",
+}
+
+_GO_SENTIMENTS = (
+    "anger annoyance disappointment disapproval disgust embarrassment fear grief nervousness "
+    "remorse sadness",
+    "neutral curiosity confusion realization",
+    "admiration caring excitement gratitude joy love optimism pride relief",
+)
+_GO_FEELINGS = {
+    "joy": "happiness",
+    "excitement": "happiness",
+    "love": "love",
+    "anger": "anger",
+    "sadness": "sorrow",
+    "grief": "sorrow",
+    "fear": "fear",
+    "nervousness": "fear",
+    "disgust": "hate",
+    "surprise": "surprise",
+}
+
+
+def edos(data: Path) -> list[Example]:
+    examples = []
+    for row in pd.read_csv(data / "edos/edos_labelled_aggregated.csv").itertuples():
+        labels = {"misogyny": int(row.label_sexist == "sexist")}
+        if kind := _EDOS_TYPES.get(row.label_vector[:3]):
+            labels |= {name: int(name == kind) for name in MISOGYNY_TYPES}
+        examples.append(Example("edos", _SPLITS[row.split], row.text, labels))
+    return examples
+
+
+def online_misogyny(data: Path) -> list[Example]:
+    """Reddit posts that nothing is trained or tuned on, to measure carry-over."""
+    table = pd.read_csv(data / "online-misogyny/final_labels.csv").dropna(subset="body")
+    return [
+        Example("reddit", "test", row.body, {"misogyny": int(row.level_1 == "Misogynistic")})
+        for row in table.drop_duplicates("entry_id").itertuples()
+    ]
+
+
+def hatemoji(data: Path) -> list[Example]:
+    examples = []
+    for row in pd.read_csv(data / "hatemoji/train.csv").itertuples():
+        labels = {"misogyny": int(row.label_gold and "wom" in str(row.target))}
+        if row.label_gold:
+            labels["offence"] = 3
+        examples.append(Example("hatemoji", "train", row.text, labels))
+    return examples
+
+
+def goemotions(data: Path) -> list[Example]:
+    names = (data / "goemotions/labels.txt").read_text(encoding="utf-8").split()
+    table = pd.read_csv(data / "goemotions/train.tsv", sep="\t", names=["text", "ids", "key"])
+    examples = []
+    for row in table[~table.ids.str.contains(",")].itertuples():
+        name = names[int(row.ids)]
+        labels = {"sentiment": i for i, group in enumerate(_GO_SENTIMENTS) if name in group.split()}
+        if name in _GO_FEELINGS:
+            labels["feeling"] = FEELINGS.index(_GO_FEELINGS[name])
+        if name in ("joy", "love", "gratitude", "sadness", "caring", "fear"):
+            labels |= {"sarcasm": 0, "humour": 0}
+        if labels:
+            examples.append(Example("goemotions", "train", row.text, labels))
+    return examples
+
+
+def tweeteval(data: Path, folder: str, task: str, part: str = "train") -> list[Example]:
+    texts, labels = (
+        (data / f"tweeteval/{folder}/{part}_{kind}.txt").read_text(encoding="utf-8").split("\n")
+        for kind in ("text", "labels")
+    )
+    return [
+        Example(folder, _SPLITS[part], text.replace("@user", "").strip(), {task: int(label)})
+        for text, label in zip(texts, labels, strict=False)
+        if label
+    ]
+
+
+def hahackathon(data: Path) -> list[Example]:
+    examples = []
+    for row in pd.read_csv(data / "hahackathon/train.csv").itertuples():
+        offence = sum(row.offense_rating > step for step in (0.6, 1.7, 3.0))
+        labels = {"humour": int(row.is_humor), "offence": offence}
+        examples.append(Example("hahackathon", "train", row.text, labels))
+    return examples

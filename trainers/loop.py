@@ -1,0 +1,65 @@
+"""The training loop that every torch recipe shares: seeded, and resumable from a checkpoint."""
+
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+Batch = TypeVar("Batch")
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+_CHECKPOINT_EVERY = 200
+
+log = logging.getLogger("trainers")
+
+
+def trained_weights(model: torch.nn.Module) -> dict[str, torch.Tensor]:
+    """The model's state without its frozen parameters."""
+    frozen = {name for name, weight in model.named_parameters() if not weight.requires_grad}
+    return {name: value for name, value in model.state_dict().items() if name not in frozen}
+
+
+def shuffled_batches(rows: NDArray[np.intp], size: int, epochs: int) -> list[torch.Tensor]:
+    rng = np.random.default_rng(0)
+    order = np.concatenate([rng.permutation(rows) for _ in range(epochs)])
+    return list(torch.tensor(order).split(size))
+
+
+def fit(
+    model: torch.nn.Module,
+    batches: Sequence[Batch],
+    loss_of: Callable[[Batch], torch.Tensor],
+    optimiser: torch.optim.Optimizer,
+    checkpoint: Path | None = None,
+) -> None:
+    """One step a batch, with a short warm-up and then linear decay. Leaves the model in eval."""
+    steps = len(batches)
+    rates = [group["lr"] for group in optimiser.param_groups]
+    done = 0
+    if checkpoint and checkpoint.exists():
+        saved = torch.load(checkpoint, map_location=DEVICE)
+        model.load_state_dict(saved["model"], strict=False)
+        optimiser.load_state_dict(saved["optimiser"])
+        done = saved["done"]
+    model.train()
+    losses = []
+    for step in range(done, steps):
+        torch.manual_seed(step)
+        for group, rate in zip(optimiser.param_groups, rates, strict=True):
+            group["lr"] = rate * min((step + 1) / (0.05 * steps), (steps - step) / (0.95 * steps))
+        loss = loss_of(batches[step])
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimiser.step()
+        losses.append(loss.item())
+        if checkpoint and ((step + 1) % _CHECKPOINT_EVERY == 0 or step + 1 == steps):
+            log.info("step %d of %d, loss %.3f", step + 1, steps, sum(losses) / len(losses))
+            losses.clear()
+            state = {"model": trained_weights(model), "optimiser": optimiser.state_dict()}
+            torch.save(state | {"done": step + 1}, checkpoint.with_suffix(".part"))
+            checkpoint.with_suffix(".part").replace(checkpoint)
+    model.eval()

@@ -1,0 +1,1 @@
+"""One recipe for each default bundle: data, model, fit, export."""
