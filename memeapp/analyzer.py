@@ -55,7 +55,9 @@ class Analyzer:
     ) -> None:
         self.stages = Stages(Store(offline=offline), choose_device(device.lower()))
         self._pool = ThreadPoolExecutor(max(2, cores()), "memeapp")
-        self._arguments = dict(only=only, method=method, ocr=ocr, ocr_languages=ocr_languages, thresholds=thresholds)
+        self._arguments = dict(
+            only=only, method=method, ocr=ocr, ocr_languages=ocr_languages, thresholds=thresholds
+        )
         self._configure(**self._arguments)
 
     def using(self, **options: Any) -> "Analyzer":
@@ -105,7 +107,11 @@ class Analyzer:
         return Analysis(source, "error", str(error), options=self.options)
 
     def logits(self, caption: str, features: Features) -> dict[str, Floats]:
-        return {task: row for method in self.methods for task, row in method.logits(caption, features).items()}
+        return {
+            task: row
+            for method in self.methods
+            for task, row in method.logits(caption, features).items()
+        }
 
     def see(self, picture: Picture) -> Features:
         """All that the verdicts need of a picture."""
@@ -163,8 +169,12 @@ class Analyzer:
         }
         self.options = {name: value for name, value in chosen.items() if value}
 
-    def _analyze(self, source: PictureLike | None, text: str | None, start: Callable[..., Future[Any]]) -> Analysis:
-        result = Analysis(source=os.fspath(source) if isinstance(source, str | os.PathLike) else None)
+    def _analyze(
+        self, source: PictureLike | None, text: str | None, start: Callable[..., Future[Any]]
+    ) -> Analysis:
+        result = Analysis(
+            source=os.fspath(source) if isinstance(source, str | os.PathLike) else None
+        )
         caption, features = Caption(text or ""), Features(None, None)
         try:
             if text is not None:
@@ -177,7 +187,9 @@ class Analyzer:
                     caption = read_caption(self._engine(), sorted(frames, key=lambda f: f.frame))
                     _check_caption(caption.value, True)
                 used = tuple(frame.frame for frame in frames)
-                result = replace(result, width=frames[0].width, height=frames[0].height, frames=used)
+                result = replace(
+                    result, width=frames[0].width, height=frames[0].height, frames=used
+                )
         except InputError as error:
             return self.failure(result.source, error)
         words = self.stages.language().encode(caption.value) if self._judging else None
@@ -185,7 +197,9 @@ class Analyzer:
         if source is not None:
             features = seeing.result() if seeing else features
             faces = finding.result() if finding else None
-        result = replace(result, faces=faces, bundles=self.bundles(source is not None, text is None))
+        result = replace(
+            result, faces=faces, bundles=self.bundles(source is not None, text is None)
+        )
         return self._judged(result, caption, replace(features, caption=words))
 
     def _engine(self) -> Engine:
@@ -216,12 +230,19 @@ class Analyzer:
                 features=features,
             )
         notes = (*doubts, *_remarks(result))
-        return replace(result, text=caption if "text" in self.parts else None, notes=notes, options=self.options)
+        return replace(
+            result,
+            text=caption if "text" in self.parts else None,
+            notes=notes,
+            options=self.options,
+        )
 
 
 def _check_caption(text: str, has_picture: bool) -> None:
     if len(text) > MAX_CAPTION:
-        raise InputError(f"The caption has {len(text):,} characters, over the limit of {MAX_CAPTION:,}.")
+        raise InputError(
+            f"The caption has {len(text):,} characters, over the limit of {MAX_CAPTION:,}."
+        )
     if not has_picture and not normalise(text):
         raise InputError("There is nothing to analyse: no picture, and an empty text.")
 
@@ -230,7 +251,9 @@ def _main_first(frames: list[Picture]) -> list[Picture]:
     """An animation that fades in starts with a blank frame, which says nothing about it."""
     if len(frames) == 1:
         return frames
-    main = next((frame for frame in frames if frame.resized(32, 32).std((0, 1)).max() > 4), frames[0])
+    main = next(
+        (frame for frame in frames if frame.resized(32, 32).std((0, 1)).max() > 4), frames[0]
+    )
     return [main, *(frame for frame in frames if frame is not main)]
 
 

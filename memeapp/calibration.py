@@ -13,7 +13,10 @@ _MOST_UNSURE = 0.3
 
 
 def macro_f1(truth: NDArray[Any], found: NDArray[Any]) -> float:
-    hits = [2 * np.sum((truth == c) & (found == c)) / (np.sum(truth == c) + np.sum(found == c)) for c in np.union1d(truth, found)]
+    hits = [
+        2 * np.sum((truth == c) & (found == c)) / (np.sum(truth == c) + np.sum(found == c))
+        for c in np.union1d(truth, found)
+    ]
     return float(np.mean(hits))
 
 
@@ -22,7 +25,9 @@ def auc(truth: NDArray[Any], scores: Numbers) -> float:
     positives, negatives = scores[truth > 0], np.sort(scores[truth <= 0])
     if not (len(positives) and len(negatives)):
         return float("nan")
-    below = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
+    below = np.searchsorted(negatives, positives, "left") + np.searchsorted(
+        negatives, positives, "right"
+    )
     return float(below.mean() / 2 / len(negatives))
 
 
@@ -37,21 +42,28 @@ def flag_rule(sets: Sequence[tuple[Labels, Numbers]]) -> dict[str, Any]:
     The first threshold serves macro-F1 of "present", and the others the levels' kappa.
     """
     grid = np.arange(0.04, 0.9, 0.02)
-    merits = [np.mean([macro_f1(truth > 0, scores[:, 0] >= t) for truth, scores in sets]) for t in grid]
+    merits = [
+        np.mean([macro_f1(truth > 0, scores[:, 0] >= t) for truth, scores in sets]) for t in grid
+    ]
     thresholds = [_smoothed_best(grid, merits)]
     truth, scores = sets[0]
     for count in range(2, scores.shape[1] + 1):
         merits = [quadratic_kappa(truth, level(scores[:, :count], [*thresholds, t])) for t in grid]
         thresholds.append(_smoothed_best(grid, merits))
     distance = abs(logit(scores[:, 0]) - logit(thresholds[0]))
-    return {"thresholds": thresholds, "margin": _doubt(distance, (scores[:, 0] >= thresholds[0]) != (truth > 0))}
+    return {
+        "thresholds": thresholds,
+        "margin": _doubt(distance, (scores[:, 0] >= thresholds[0]) != (truth > 0)),
+    }
 
 
 def choice_rule(labels: Sequence[str], truth: Labels, scores: Numbers) -> dict[str, Any]:
     """Weights each label by a power of its rarity, chosen for macro-F1."""
     shares = (np.bincount(truth, minlength=len(labels)) + 1) / len(truth)
     powers = np.arange(0, 1.01, 0.1)
-    power = _smoothed_best(powers, [macro_f1(truth, (scores / shares**p).argmax(1)) for p in powers])
+    power = _smoothed_best(
+        powers, [macro_f1(truth, (scores / shares**p).argmax(1)) for p in powers]
+    )
     weights = (shares.max() / shares) ** power
     found = (scores * weights).argmax(1)
     sure_above = _doubt(scores[np.arange(len(found)), found], found != truth)

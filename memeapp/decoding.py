@@ -34,7 +34,9 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 def decode(source: PictureLike, frames: int = SAMPLED_FRAMES) -> list[Picture]:
     """One picture, or up to `frames` differing frames spread over an animation."""
     if not isinstance(source, str | os.PathLike | bytes | Image.Image | np.ndarray):
-        raise TypeError(f"Expected a path, bytes, a PIL image or an array, not {type(source).__name__}.")
+        raise TypeError(
+            f"Expected a path, bytes, a PIL image or an array, not {type(source).__name__}."
+        )
     try:
         if isinstance(source, np.ndarray):
             return _sample(_from_array(source), frames)
@@ -91,7 +93,12 @@ def _open(source: str | os.PathLike[str] | bytes) -> BinaryIO:
 
 
 def _from_array(array: NDArray[Any]) -> Image.Image:
-    if array.dtype != np.uint8 or not array.size or array.shape[2:] not in ((), (3,), (4,)) or array.ndim < 2:
+    if (
+        array.dtype != np.uint8
+        or not array.size
+        or array.shape[2:] not in ((), (3,), (4,))
+        or array.ndim < 2
+    ):
         raise InputError(
             f"An array must be uint8 with shape (height, width, 3), not {array.dtype} {array.shape}."
         )
@@ -154,4 +161,6 @@ def _contrasting_grey(image: Image.Image) -> int:
     rim = visible > cv2.erode(visible, np.ones((3, 3), np.uint8))
     tones = np.asarray(image.convert("L"))[rim].astype(int)
     hidden = {grey: np.count_nonzero(abs(tones - grey) < 60) for grey in (255, 0, 128)}
-    return next(grey for grey, lost in hidden.items() if lost <= min(hidden.values()) + tones.size / 50)
+    return next(
+        grey for grey, lost in hidden.items() if lost <= min(hidden.values()) + tones.size / 50
+    )

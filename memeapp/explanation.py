@@ -28,14 +28,22 @@ class Explanation:
     text_share: float  # of the evidence; the rest came from the picture
 
 
-def explain(analyzer: Analyzer, analysis: Analysis, task: str, picture: PictureLike | None = None) -> Explanation:
+def explain(
+    analyzer: Analyzer, analysis: Analysis, task: str, picture: PictureLike | None = None
+) -> Explanation:
     """`task` is sentiment, feeling, humour, sarcasm, offence, motivation or misogyny."""
     features = analysis.features
     if task not in analyzer.rules or features is None or analysis.text is None:
-        raise UsageError(f"Explaining needs a result with its text, and one of: {', '.join(analyzer.rules)}.")
+        raise UsageError(
+            f"Explaining needs a result with its text, and one of: {', '.join(analyzer.rules)}."
+        )
     caption, rule, language = analysis.text.value, analyzer.rules[task], analyzer.stages.language()
     labels = rule.get("labels")
-    chosen = int(np.argmax(softmax(analyzer.logits(caption, features)[task]) * rule["weights"])) if labels else 0
+    chosen = (
+        int(np.argmax(softmax(analyzer.logits(caption, features)[task]) * rule["weights"]))
+        if labels
+        else 0
+    )
 
     def odds(text: str, given: Features) -> float:
         logits = analyzer.logits(text, given)[task]
@@ -53,7 +61,9 @@ def explain(analyzer: Analyzer, analysis: Analysis, task: str, picture: PictureL
     spans = list(pairwise(np.linspace(0, len(words), pieces + 1).round().astype(int).tolist()))
     shorter = (" ".join(words[:start] + words[end:]) for start, end in spans)
     by_words = [whole - left for left in in_order(with_text, shorter, analyzer.workers)]
-    weighted = [(" ".join(words[start:end]), w) for (start, end), w in zip(spans, by_words, strict=True)]
+    weighted = [
+        (" ".join(words[start:end]), w) for (start, end), w in zip(spans, by_words, strict=True)
+    ]
     label = labels[chosen] if labels else task
     if picture is None or features.picture is None:
         return Explanation(label, weighted, [], float(features.picture is None))
@@ -68,9 +78,19 @@ def explain(analyzer: Analyzer, analysis: Analysis, task: str, picture: PictureL
         patch[:] = patch.mean((0, 1))
         return with_picture(copy)
 
-    *left, plain = in_order(lambda cell: covered(cell) if cell else with_picture(pixels), [*cells, None], analyzer.workers)
-    xs, ys = (np.linspace(0, side, _GRID + 1).round().astype(int).tolist() for side in (frame.width, frame.height))
-    regions = [((xs[c], ys[r], xs[c + 1], ys[r + 1]), plain - rest) for (r, c), rest in zip(cells, left, strict=True)]
+    *left, plain = in_order(
+        lambda cell: covered(cell) if cell else with_picture(pixels),
+        [*cells, None],
+        analyzer.workers,
+    )
+    xs, ys = (
+        np.linspace(0, side, _GRID + 1).round().astype(int).tolist()
+        for side in (frame.width, frame.height)
+    )
+    regions = [
+        ((xs[c], ys[r], xs[c + 1], ys[r + 1]), plain - rest)
+        for (r, c), rest in zip(cells, left, strict=True)
+    ]
     from_text = abs(whole - with_text("")) if words else 0.0
     from_picture = abs(whole - with_picture(np.full_like(pixels, 128)))
     return Explanation(label, weighted, regions, from_text / (from_text + from_picture + 1e-9))

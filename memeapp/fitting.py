@@ -23,7 +23,9 @@ def probabilities(task: str, logits: Numbers) -> Numbers:
     return softmax(logits) if task in CLASSES else sigmoid(logits)
 
 
-def fit_linear(task: str, vectors: Floats, labels: Labels, offset: Numbers | float = 0.0) -> tuple[Floats, Floats]:
+def fit_linear(
+    task: str, vectors: Floats, labels: Labels, offset: Numbers | float = 0.0
+) -> tuple[Floats, Floats]:
     """Weights and bias that, added to `offset`, predict the labels.
 
     Accelerated steps under a fixed bound on the curvature: no step size, and no SciPy.

@@ -32,8 +32,12 @@ class LanguageEncoder:
         for window in self._windows(normalise(caption)):
             ids = [_START, *window, _END]
             padding = -len(ids) % 32 if self._network.batched else 0
-            examples.append([np.array(ids + [_PAD] * padding), np.int32([1] * len(ids) + [0] * padding)])
-        return np.array([vector for (vector,) in self._network.each(examples)]) if examples else None
+            examples.append(
+                [np.array(ids + [_PAD] * padding), np.int32([1] * len(ids) + [0] * padding)]
+            )
+        return (
+            np.array([vector for (vector,) in self._network.each(examples)]) if examples else None
+        )
 
     def _windows(self, text: str) -> Iterator[list[int]]:
         """A short caption whole. A long one a few sentences at a time, so that none is drowned."""

@@ -53,7 +53,10 @@ class Heads(Method):
         mode, passages = head_inputs(features)
         found = {}
         for task in self.tasks:
-            logits = passages @ self._weights[f"{task}.{mode}.weight"] + self._weights[f"{task}.{mode}.bias"]
+            logits = (
+                passages @ self._weights[f"{task}.{mode}.weight"]
+                + self._weights[f"{task}.{mode}.bias"]
+            )
             found[task] = logits.max(0) if task in _BY_WORST_PASSAGE else logits.mean(0)
         return found
 

@@ -37,7 +37,9 @@ class Picture:
         matrix = np.column_stack([step_x, step_y, origin])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return np.asarray(
-            cv2.warpAffine(level, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+            cv2.warpAffine(
+                level, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE
+            )
         )
 
     def sampled(self, corners: Floats, side: int, border: int = cv2.BORDER_REPLICATE) -> Pixels:
@@ -47,7 +49,9 @@ class Picture:
         """
         matrix = np.column_stack([*((corners[1:] - corners[0]) / side), corners[0]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return np.asarray(cv2.warpAffine(self.pixels, matrix, (side, side), flags=flags, borderMode=border))
+        return np.asarray(
+            cv2.warpAffine(self.pixels, matrix, (side, side), flags=flags, borderMode=border)
+        )
 
     def _halved(self, shrink: float) -> Pixels:
         times = int(math.log2(max(min(shrink, self.width, self.height), 1)))

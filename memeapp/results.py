@@ -3,7 +3,8 @@
 import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -137,6 +138,27 @@ class Analysis:
     def to_dict(self) -> dict[str, Any]:
         return {"format": FORMAT, **_plain(self)}
 
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Analysis":
+        analysis: Analysis = _typed(cls, stored)
+        return analysis
+
+
+def _typed(kind: Any, value: Any) -> Any:
+    """The reverse of `_plain`, led by the annotations."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if value is None:
+        return None
+    if origin is UnionType:
+        return _typed(parts[0], value)
+    if kind is Features:
+        return Features.from_dict(value)
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{part.name: _typed(part.type, value[part.name]) for part in fields(kind)})
+    if origin is dict:
+        return {key: _typed(parts[1], item) for key, item in value.items()}
+    return tuple(_typed(parts[0], item) for item in value) if origin is tuple else value
+
 
 def _plain(value: Any) -> Any:
     if isinstance(value, str | int | float | None):
@@ -155,4 +177,8 @@ def _packed(array: NDArray[Any] | None, stored: str) -> str | None:
 
 
 def _unpacked(text: str | None, stored: str, dtype: Any, shape: tuple[int, ...]) -> Any:
-    return None if text is None else np.frombuffer(base64.b64decode(text), stored).astype(dtype).reshape(shape)
+    return (
+        None
+        if text is None
+        else np.frombuffer(base64.b64decode(text), stored).astype(dtype).reshape(shape)
+    )

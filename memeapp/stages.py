@@ -38,7 +38,9 @@ class Stages:
             "tesseract": lambda: Tesseract(languages),
         }
         if engine not in engines:
-            raise UsageError(f'Unknown OCR engine "{engine}". Choose from: {", ".join(OCR_ENGINES)}.')
+            raise UsageError(
+                f'Unknown OCR engine "{engine}". Choose from: {", ".join(OCR_ENGINES)}.'
+            )
         return self.once(("ocr", engine, languages), engines[engine])
 
     def vision(self) -> VisionEncoder:
@@ -55,9 +57,13 @@ class Stages:
 
     def methods(self) -> dict[str, Bundle]:
         """Those that can be chosen by name, whether pulled yet or not."""
-        installed = {name: bundle for name in self.store.names() if (bundle := self.store.find(name))}
+        installed = {
+            name: bundle for name in self.store.names() if (bundle := self.store.find(name))
+        }
         bundles = shipped_bundles() | installed
-        return {name: b for name, b in bundles.items() if b.manifest.kind != "stage" and name != "heads"}
+        return {
+            name: b for name, b in bundles.items() if b.manifest.kind != "stage" and name != "heads"
+        }
 
     def method(self, name: str) -> Method:
         """By its name in the store, or the path of its folder."""
@@ -68,7 +74,9 @@ class Stages:
             elif (Path(name) / MANIFEST).is_file():
                 bundle = self._fitting(Bundle.open(Path(name)))
             else:
-                raise UsageError(f'Unknown method "{name}". Choose from: default, {", ".join(self.methods())}.')
+                raise UsageError(
+                    f'Unknown method "{name}". Choose from: default, {", ".join(self.methods())}.'
+                )
             if bundle.manifest.kind == "heads":
                 return Heads(bundle)
             from memeapp.papers import paper_method

@@ -34,13 +34,17 @@ def level(scores: Numbers, thresholds: Any) -> NDArray[np.intp]:
 class Verdicts:
     """A task's rules have `labels`, `weights` and `sure_above`, or `thresholds` and `margin`."""
 
-    def __init__(self, logits: Mapping[str, Numbers], rules: Mapping[str, Mapping[str, Any]], doubt: bool) -> None:
+    def __init__(
+        self, logits: Mapping[str, Numbers], rules: Mapping[str, Mapping[str, Any]], doubt: bool
+    ) -> None:
         self._logits, self._rules, self._doubt = logits, rules, doubt
 
     def choice(self, task: str) -> Choice:
         rule = self._rules[task]
         sure_above = np.inf if self._doubt else rule["sure_above"]
-        return Choice.among(rule["labels"], softmax(self._logits[task]), sure_above, rule["weights"])
+        return Choice.among(
+            rule["labels"], softmax(self._logits[task]), sure_above, rule["weights"]
+        )
 
     def emotion(self) -> Emotion:
         return Emotion(*map(self._graded, EMOTIONS))

@@ -14,7 +14,9 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+def in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Iterator[Result]:
     """A lazy `map` that reads only a few items ahead, so that memory stays flat."""
     pool = ThreadPoolExecutor(threads, "memeapp")
     running: deque[Future[Result]] = deque()

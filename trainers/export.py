@@ -45,10 +45,14 @@ class Export:
         """The stretch of a safetensors file that holds every tensor whose name starts with `prefix`."""
         file = "model.safetensors"
         content = Path(hf_hub_download(repo, file, revision=revision)).read_bytes()
-        table = {key: place for key, place in tensor_table(content).items() if key.startswith(prefix)}
+        table = {
+            key: place for key, place in tensor_table(content).items() if key.startswith(prefix)
+        }
         start, end = min(p[0] for p in table.values()), max(p[1] for p in table.values())
         self._source(name, content[start:end], file=file, hub=repo, revision=revision, offset=start)
-        return Tensors(name, {k.removeprefix(prefix): (p[0] - start, p[2]) for k, p in table.items()})
+        return Tensors(
+            name, {k.removeprefix(prefix): (p[0] - start, p[2]) for k, p in table.items()}
+        )
 
     def wheel_file(self, name: str, requirement: str, file: str) -> bytes:
         content = wheel_member(requirement, file, self._workspace.cache)
@@ -77,7 +81,9 @@ class Export:
         self._networks[name] = ["cpu", "gpu"] if gpu else ["cpu"]
 
     def finish(self, manifest: Manifest) -> Bundle:
-        seal_with_card(self.folder, replace(manifest, sources=self._sources, networks=self._networks))
+        seal_with_card(
+            self.folder, replace(manifest, sources=self._sources, networks=self._networks)
+        )
         target = self._workspace.output / manifest.name
         shutil.rmtree(target, ignore_errors=True)
         shutil.copytree(self.folder, target, copy_function=shutil.copyfile)

@@ -37,7 +37,12 @@ def see_faces(workspace: Workspace, faces: Faces) -> Seen:
         picture = as_picture(face)
         for proposal in finder.detector.propose_near(picture)[:1]:
             if mesh := finder.confirmed(picture, proposal):
-                return True, face_crop(picture, mesh.keypoints), mesh.keypoints, aligned(mesh.keypoints)
+                return (
+                    True,
+                    face_crop(picture, mesh.keypoints),
+                    mesh.keypoints,
+                    aligned(mesh.keypoints),
+                )
         return False, face, nothing, nothing
 
     label = f"faces-{workspace.fingerprint('keypoints')}"

@@ -1,7 +1,6 @@
 """Cached features of training examples, computed by the product's own stages."""
 
 from collections.abc import Sequence
-
 from pathlib import Path
 
 import numpy as np

@@ -76,5 +76,7 @@ def tensor_table(safetensors: bytes) -> dict[str, tuple[int, int, list[int]]]:
 def test_card(side: int) -> NDArray[np.uint8]:
     """A batch of one smooth, colourful picture, to check a graph with."""
     y, x = np.mgrid[:side, :side] / side
-    waves = np.stack([np.sin(9 * x * y), np.cos(14 * np.hypot(x - 0.4, y - 0.6)), np.sin(5 * x)], -1)
+    waves = np.stack(
+        [np.sin(9 * x * y), np.cos(14 * np.hypot(x - 0.4, y - 0.6)), np.sin(5 * x)], -1
+    )
     return ((waves + 1) * 127.5).astype(np.uint8)[None]

@@ -12,7 +12,9 @@ from trainers.datasets.memes import labelled_memes
 def word_counts(data: Path) -> dict[str, int]:
     examples = in_split(labelled_memes(data) + texts.edos(data), "train")
     examples += texts.goemotions(data) + texts.hahackathon(data)
-    examples += texts.tweeteval(data, "offensive", "offence") + texts.tweeteval(data, "irony", "sarcasm")
+    examples += texts.tweeteval(data, "offensive", "offence") + texts.tweeteval(
+        data, "irony", "sarcasm"
+    )
     counts: Counter[str] = Counter()
     for example in examples:
         prose = re.sub(r"[#@]\S+|\S+\.\w\S*", " ", example.text.lower().replace("’", "'"))

@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 
 Batch = TypeVar("Batch")
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-_CHECKPOINT_EVERY = 200
+# bfloat16 trains three times as fast where the hardware has it, and far slower where it has not.
+_HAS_BFLOAT16 = DEVICE.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
+FAST_FLOAT = torch.bfloat16 if _HAS_BFLOAT16 else torch.float32
+_CHECKPOINT_EVERY = 100
 
 log = logging.getLogger("trainers")
 

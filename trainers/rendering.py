@@ -33,7 +33,9 @@ def rendered_memes(
     """
     rng = random.Random(seed)
     templates = json.loads((data / "templates/templates.json").read_bytes())
-    names = list(only) or sorted(name for name, entry in templates.items() if entry["boxes"] and name not in _PRINTED.split())
+    names = list(only) or sorted(
+        name for name, entry in templates.items() if entry["boxes"] and name not in _PRINTED.split()
+    )
     sentences = _sentences(data)[seed % 2 :: 2]
     for _ in range(count):
         name, font = rng.choice(names), rng.choice(fonts)
@@ -42,7 +44,11 @@ def rendered_memes(
         image = image.resize((round(image.width * scale), round(image.height * scale)))
         capitals, parts = rng.random() < 0.7, []
         for box in templates[name]["boxes"]:
-            words = " ".join(rng.choice(sentences)[: rng.randint(3, 7) if box["scale_x"] > 0.6 else rng.randint(1, 4)])
+            words = " ".join(
+                rng.choice(sentences)[
+                    : rng.randint(3, 7) if box["scale_x"] > 0.6 else rng.randint(1, 4)
+                ]
+            )
             parts.append(words.upper() if capitals else words)
             _write(image, parts[-1], box, font)
         file = BytesIO()
@@ -65,7 +71,12 @@ def _write(image: Image.Image, text: str, box: dict[str, Any], font_file: Path |
         font = ImageFont.truetype(font_file, size) if font_file else ImageFont.load_default(size)
         letters = max(1, int(0.9 * width * len(text) / font.getlength(text)))
         wrapped = textwrap.fill(text, letters, break_long_words=False)
-        style: dict[str, Any] = {"font": font, "anchor": "mm", "align": "center", "stroke_width": 1 + size // 24}
+        style: dict[str, Any] = {
+            "font": font,
+            "anchor": "mm",
+            "align": "center",
+            "stroke_width": 1 + size // 24,
+        }
         left, top, right, bottom = draw.textbbox((width / 2, height / 2), wrapped, **style)
         if min(left, top) >= 0 and right <= width and bottom <= height:
             break

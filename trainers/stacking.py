@@ -46,14 +46,19 @@ def fit_probes(task: str, train: Sample) -> list[Probe]:
     return [Probe(part, *fit_linear(task, *rows)) for part, rows in found.items() if len(rows[1])]
 
 
-def blend(task: str, mode: str, probes: Sequence[Probe], held_out: Sequence[Sample]) -> tuple[Floats, Floats]:
+def blend(
+    task: str, mode: str, probes: Sequence[Probe], held_out: Sequence[Sample]
+) -> tuple[Floats, Floats]:
     """Weight and bias for one mode. Each probe gets one share, never negative, by log loss."""
     outputs = len(probes[0].bias)
     probes = [probe for probe in probes if mode in ("both", probe.part)]
     joint = np.zeros((len(probes), 2 * WIDTH, outputs))
     for row, probe in zip(joint, probes, strict=True):
         row[MODES[probe.part]] = probe.weight
-    weights, biases = joint[:, MODES[mode]], np.reshape([probe.bias for probe in probes], (-1, outputs))
+    weights, biases = (
+        joint[:, MODES[mode]],
+        np.reshape([probe.bias for probe in probes], (-1, outputs)),
+    )
     columns, targets, counts = [], [], []
     for sample in held_out:
         vectors, labels = sample.select(task, mode)
@@ -71,9 +76,16 @@ def blend(task: str, mode: str, probes: Sequence[Probe], held_out: Sequence[Samp
         misses = 0 if task in CLASSES else (1 - truth) * np.log1p(-scores)
         errors = count * (scores - truth)
         slope = np.concatenate([(logits * errors).sum((1, 2)), errors.sum(0)])
-        total = -(count * (truth * np.log(scores) + misses)).sum() + firmness @ (values - prior) ** 2 / 2
+        total = (
+            -(count * (truth * np.log(scores) + misses)).sum()
+            + firmness @ (values - prior) ** 2 / 2
+        )
         return total, slope + firmness * (values - prior)
 
-    values = minimize(loss, prior, jac=True, bounds=[(0, None)] * len(probes) + [(None, None)] * outputs).x
+    values = minimize(
+        loss, prior, jac=True, bounds=[(0, None)] * len(probes) + [(None, None)] * outputs
+    ).x
     shares, shift = values[: len(probes)], values[len(probes) :]
-    return np.tensordot(shares, weights, 1).astype(np.float32), (shares @ biases + shift).astype(np.float32)
+    return np.tensordot(shares, weights, 1).astype(np.float32), (shares @ biases + shift).astype(
+        np.float32
+    )

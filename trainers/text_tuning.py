@@ -10,13 +10,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoModel, AutoTokenizer
 
+from memeapp.tasks import CLASSES, GRADED, MISOGYNY_TYPES
 from memeapp.wording import normalise
 from trainers.datasets import texts
 from trainers.datasets.contrast import contrast_sentences, misspell
-from memeapp.tasks import CLASSES, GRADED, MISOGYNY_TYPES
 from trainers.datasets.examples import Example, in_split
 from trainers.datasets.memes import labelled_memes
-from trainers.loop import DEVICE, fit
+from trainers.loop import DEVICE, FAST_FLOAT, fit
 
 REPO, REVISION = "FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b"
 WINDOW = 64  # tokens
@@ -39,7 +39,9 @@ class Adapted(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         low = functional.linear(x, self.down.to(x.dtype)).flatten(0, 1)
-        return self.base(x).flatten(0, 1).addmm(low, self.up.to(x.dtype).T).unflatten(0, x.shape[:2])
+        return (
+            self.base(x).flatten(0, 1).addmm(low, self.up.to(x.dtype).T).unflatten(0, x.shape[:2])
+        )
 
 
 class TextModel(nn.Module):
@@ -82,9 +84,9 @@ class TextModel(nn.Module):
 
 
 def tune(data: Path, checkpoint: Path) -> TextModel:
-    """Train in bfloat16, and return the same adapters on the float32 base."""
+    """Train, and return the adapters on the float32 base."""
     torch.manual_seed(0)
-    model = TextModel(torch.bfloat16).to(DEVICE)
+    model = TextModel(FAST_FLOAT).to(DEVICE)
     batches = _batches(data, model)
     trained = [weight for weight in model.parameters() if weight.requires_grad]
     fit(model, batches, model.loss, torch.optim.AdamW(trained, 6e-4, fused=True), checkpoint)
@@ -136,7 +138,9 @@ def _batches(data: Path, model: TextModel, size: int = 32) -> list[list[Example]
     ]
     batches = []
     for turn in range(3):
-        drawn = [e for pool, counts in mixture for e in rng.sample(pool, min(len(pool), counts[turn]))]
+        drawn = [
+            e for pool, counts in mixture for e in rng.sample(pool, min(len(pool), counts[turn]))
+        ]
         drawn = [_augment(example, filler, rng) for example in drawn]
         rng.shuffle(drawn)
         lengths = [len(ids) for ids in model.tokenizer([e.text for e in drawn])["input_ids"]]
@@ -149,7 +153,10 @@ def _batches(data: Path, model: TextModel, size: int = 32) -> list[list[Example]
 
 def _augment(example: Example, filler: list[str], rng: random.Random) -> Example:
     """What OCR and memes do to a text: lost punctuation and spaces, odd spellings, padding."""
-    text, labels = normalise(example.text.replace("[URL]", "").replace("[USER]", "")), example.labels
+    text, labels = (
+        normalise(example.text.replace("[URL]", "").replace("[USER]", "")),
+        example.labels,
+    )
     if example.picture is None and "misogyny" in labels and len(text) < 90 and rng.random() < 0.1:
         parts = [normalise(rng.choice(filler)), text]
         text = " ".join(parts if rng.random() < 0.7 else parts[::-1])

@@ -56,13 +56,19 @@ class _Translation:
             return op("Cast", x, to=onnx.TensorProto.FLOAT)
         if code in (Op.CONV_2D, Op.DEPTHWISE_CONV_2D):
             plain = code == Op.CONV_2D
-            options = _options(node, tflite.Conv2DOptions if plain else tflite.DepthwiseConv2DOptions)
-            kernel = op("Transpose", self._value(ids[1]), perm=[0, 3, 1, 2] if plain else [3, 0, 1, 2])
+            options = _options(
+                node, tflite.Conv2DOptions if plain else tflite.DepthwiseConv2DOptions
+            )
+            kernel = op(
+                "Transpose", self._value(ids[1]), perm=[0, 3, 1, 2] if plain else [3, 0, 1, 2]
+            )
             group = 1 if plain else self._network.Tensors(ids[1]).Shape(3)
             y = op("Conv", x, kernel, self._value(ids[2]), group=group, **_window(options))
             return self._activated(y, options)
         if code == Op.ADD:
-            return self._activated(op("Add", x, self._value(ids[1])), _options(node, tflite.AddOptions))
+            return self._activated(
+                op("Add", x, self._value(ids[1])), _options(node, tflite.AddOptions)
+            )
         if code == Op.RELU:
             return op("Relu", x)
         if code == Op.PRELU:
@@ -75,12 +81,23 @@ class _Translation:
             pads = self._bytes(ids[1]).view(np.int32).reshape(4, 2)[[0, 3, 1, 2]]
             return op("Pad", x, pads.T.ravel().astype(np.int64))
         if code == Op.RESIZE_BILINEAR:
-            scale = self._network.Tensors(node.Outputs(0)).Shape(1) / self._network.Tensors(ids[0]).Shape(1)
+            scale = self._network.Tensors(node.Outputs(0)).Shape(1) / self._network.Tensors(
+                ids[0]
+            ).Shape(1)
             centred = _options(node, tflite.ResizeBilinearOptions).HalfPixelCenters()
             grid = "half_pixel" if centred else "asymmetric"
-            return op("Resize", x, "", [1, 1, scale, scale], mode="linear", coordinate_transformation_mode=grid)
+            return op(
+                "Resize",
+                x,
+                "",
+                [1, 1, scale, scale],
+                mode="linear",
+                coordinate_transformation_mode=grid,
+            )
         if code == Op.DEPTH_TO_SPACE:
-            return op("DepthToSpace", x, blocksize=_options(node, tflite.DepthToSpaceOptions).BlockSize())
+            return op(
+                "DepthToSpace", x, blocksize=_options(node, tflite.DepthToSpaceOptions).BlockSize()
+            )
         raise NotImplementedError(f"TFLite operator {tflite.opcode2name(code)}")
 
     def _activated(self, y: str, options: Any) -> str:
@@ -91,7 +108,9 @@ class _Translation:
         if index in self._values:
             return self._values[index]
         tensor = self._network.Tensors(index)
-        return self._borrowed(self._bytes(index).view(_TYPES[tensor.Type()]).reshape(tensor.ShapeAsNumpy()))
+        return self._borrowed(
+            self._bytes(index).view(_TYPES[tensor.Type()]).reshape(tensor.ShapeAsNumpy())
+        )
 
     def _densified(self, index: int) -> str:
         """A kernel stored as compressed sparse rows, scattered into zeros."""
@@ -107,9 +126,15 @@ class _Translation:
         ends = op("Slice", indices(last.ArraySegmentsType(), last.ArraySegments()), [1], [1 << 30])
         passed = op("GreaterOrEqual", op("Unsqueeze", op("Range", 0, len(values), 1), [1]), ends)
         rows = op("ReduceSum", op("Cast", passed, to=onnx.TensorProto.INT64), [1], keepdims=0)
-        places = op("Add", op("Mul", rows, shape[3]), indices(last.ArrayIndicesType(), last.ArrayIndices()))
+        places = op(
+            "Add", op("Mul", rows, shape[3]), indices(last.ArrayIndicesType(), last.ArrayIndices())
+        )
         numbers = op("Cast", self._borrowed(values), to=onnx.TensorProto.FLOAT)
-        return op("Reshape", op("ScatterElements", op("ConstantOfShape", [shape.prod()]), places, numbers), shape)
+        return op(
+            "Reshape",
+            op("ScatterElements", op("ConstantOfShape", [shape.prod()]), places, numbers),
+            shape,
+        )
 
     def _bytes(self, index: int) -> Any:
         return self._model.Buffers(self._network.Tensors(index).Buffer()).DataAsNumpy()

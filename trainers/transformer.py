@@ -33,7 +33,9 @@ class Layers:
 
     def affine(self, x: str, matrix: str, bias: str, hint: str = INT8) -> str:
         graph = self._graph
-        return graph.op("Add", graph.op("MatMul", x, graph.op("Transpose", matrix), hint=hint), bias)
+        return graph.op(
+            "Add", graph.op("MatMul", x, graph.op("Transpose", matrix), hint=hint), bias
+        )
 
     def norm(self, x: str, name: str) -> str:
         scale, bias = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")

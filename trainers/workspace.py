@@ -35,14 +35,20 @@ class Workspace:
         manifests = [self.store.get(name).manifest for name in bundles]
         return "-".join((m.assembled_from or m.fingerprint)[:8] for m in manifests)
 
-    def cached(self, label: str, items: Sequence[Item], compute: Callable[[Item], Any]) -> list[Any]:
+    def cached(
+        self, label: str, items: Sequence[Item], compute: Callable[[Item], Any]
+    ) -> list[Any]:
         """`compute` of each item, on all cores, kept on disk as it goes so that a run can resume."""
         keys = [hashlib.sha256(repr(_identity(item)).encode()).digest() for item in items]
         known: dict[bytes, Any] = {}
         for path in self.cache.glob(f"{label}-*.chunk"):
             known |= joblib.load(path)
-        missing = list({key: item for key, item in zip(keys, items, strict=True) if key not in known}.items())
-        for start in tqdm(range(0, len(missing), _CHUNK), desc=label, disable=None if missing else True):
+        missing = list(
+            {key: item for key, item in zip(keys, items, strict=True) if key not in known}.items()
+        )
+        for start in tqdm(
+            range(0, len(missing), _CHUNK), desc=label, disable=None if missing else True
+        ):
             names, chunk = zip(*missing[start : start + _CHUNK], strict=True)
             found = dict(zip(names, in_order(compute, chunk, cores()), strict=True))
             path = self.cache / f"{label}-{names[0].hex()[:16]}.part"

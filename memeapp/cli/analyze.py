@@ -27,14 +27,19 @@ _ENDINGS = {".csv": "csv", ".parquet": "parquet", ".txt": "table"}
 def run(options: Namespace) -> int:
     paths = _paths(options)
     captions = _captions(options)
-    arguments = {name: getattr(options, name) for name in ("only", "method", "ocr", "ocr_languages", "device", "offline")}
+    arguments = {
+        name: getattr(options, name)
+        for name in ("only", "method", "ocr", "ocr_languages", "device", "offline")
+    }
     arguments["thresholds"] = dict(options.threshold)
     analyzer = Analyzer(**arguments)
     bundles = analyzer.bundles(bool(paths), options.text is None)
     stamp = analyzer.options | _caption_stamp(options)
     custom = [task for task in analyzer.rules if task not in TASKS]
     with closing(Batch(analyzer)) as batch:
-        items: Iterable[Item] = _captioned(batch.inputs.expand(_with_stdin(paths)), options.text, captions)
+        items: Iterable[Item] = _captioned(
+            batch.inputs.expand(_with_stdin(paths)), options.text, captions
+        )
         if "-" not in paths or options.ray:
             items = list(items)
             if paths and not items:
@@ -55,8 +60,18 @@ def run(options: Namespace) -> int:
                 results = batch.run(items)
             count = _write(results, output, stamp, total, shown=bool(paths) and total != 1)
         if total is None or total + earlier + batch.inputs.skipped > 1:
-            parts = {"already done": earlier, "identical to another": batch.repeats, "failed": output.failed, "skipped (not pictures)": batch.inputs.skipped}
-            say(", ".join([f"{count:,} analysed", *(f"{n:,} {what}" for what, n in parts.items() if n)]) + ".")
+            parts = {
+                "already done": earlier,
+                "identical to another": batch.repeats,
+                "failed": output.failed,
+                "skipped (not pictures)": batch.inputs.skipped,
+            }
+            say(
+                ", ".join(
+                    [f"{count:,} analysed", *(f"{n:,} {what}" for what, n in parts.items() if n)]
+                )
+                + "."
+            )
     for row in captions.unmatched.values() if captions else ():
         say(f'{options.captions}, line {row.line}: no picture matches "{row.file}".')
     return int(output.failed > 0)
@@ -78,7 +93,9 @@ def _paths(options: Namespace) -> list[str]:
 def _with_stdin(paths: list[str]) -> Iterator[str]:
     for path in paths:
         if path == "-":
-            lines = (os.fsdecode(line).removeprefix("\ufeff").rstrip("\r\n") for line in sys.stdin.buffer)
+            lines = (
+                os.fsdecode(line).removeprefix("\ufeff").rstrip("\r\n") for line in sys.stdin.buffer
+            )
             yield from filter(str.strip, lines)
         else:
             yield path
@@ -89,15 +106,22 @@ def _captions(options: Namespace) -> RowIndex | None:
         return None
     rows = read_table(options.captions)
     if rows and rows[0].first(TEXT_COLUMNS) is None:
-        raise InputError(f"{options.captions} has no caption column. Call it one of: {', '.join(TEXT_COLUMNS)}.")
+        raise InputError(
+            f"{options.captions} has no caption column. Call it one of: {', '.join(TEXT_COLUMNS)}."
+        )
     # Other columns may differ between two rows for one picture without making them disagree.
-    return RowIndex((replace(row, cells={"text": row.first(TEXT_COLUMNS) or ""}) for row in rows), options.captions)
+    return RowIndex(
+        (replace(row, cells={"text": row.first(TEXT_COLUMNS) or ""}) for row in rows),
+        options.captions,
+    )
 
 
 def _caption_stamp(options: Namespace) -> dict[str, str]:
     """Makes a run with other given captions count as another run."""
     if options.captions:
-        given = sorted((row.file, row.first(TEXT_COLUMNS) or "") for row in read_table(options.captions))
+        given = sorted(
+            (row.file, row.first(TEXT_COLUMNS) or "") for row in read_table(options.captions)
+        )
     elif options.text is not None and options.output:
         given = options.text
     else:
@@ -105,7 +129,9 @@ def _caption_stamp(options: Namespace) -> dict[str, str]:
     return {"captions": sha256(ascii(given).encode()).hexdigest()[:12]}
 
 
-def _captioned(items: Iterable[Item], text: str | None, captions: RowIndex | None) -> Iterator[Item]:
+def _captioned(
+    items: Iterable[Item], text: str | None, captions: RowIndex | None
+) -> Iterator[Item]:
     for item in items:
         row = captions.find(item.source) if captions else None
         yield replace(item, text=row.cells["text"] or None if row else text)
@@ -127,10 +153,14 @@ def _output(options: Namespace, run: Run) -> AbstractContextManager[Output]:
     return nullcontext(Output(sys.stdout.buffer, lines))
 
 
-def _write(results: Iterable[Result], output: Output, stamp: dict[str, Any], total: int | None, shown: bool) -> int:
+def _write(
+    results: Iterable[Result], output: Output, stamp: dict[str, Any], total: int | None, shown: bool
+) -> int:
     count = 0
     interval = 0.2 if sys.stderr.isatty() else 10
-    with tqdm(total=total, unit=" memes", disable=not shown, mininterval=interval, smoothing=0.05) as bar:
+    with tqdm(
+        total=total, unit=" memes", disable=not shown, mininterval=interval, smoothing=0.05
+    ) as bar:
         on_screen = output.file.isatty()
         try:
             for count, result in enumerate(results, 1):  # noqa: B007 (the last count is wanted)
@@ -140,5 +170,7 @@ def _write(results: Iterable[Result], output: Output, stamp: dict[str, Any], tot
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise MemeappError(f"Could not write: {error}. Once that is mended, the same command resumes.") from error
+            raise MemeappError(
+                f"Could not write: {error}. Once that is mended, the same command resumes."
+            ) from error
     return count

@@ -8,11 +8,16 @@ from memeapp.options import DEVICES, FORMATS, OCR_ENGINES, PARTS
 
 
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(prog="memeapp", description="Sentiment, emotion type, misogyny and faces in memes, on your own machine.")
+    top = argparse.ArgumentParser(
+        prog="memeapp",
+        description="Sentiment, emotion type, misogyny and faces in memes, on your own machine.",
+    )
     top.add_argument("--version", action="version", version=f"memeapp {__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     add_app_options(commands.add_parser("app", help="open the app"))
-    _analyze(commands.add_parser("analyze", help="analyse pictures, folders, ZIP archives or a text"))
+    _analyze(
+        commands.add_parser("analyze", help="analyse pictures, folders, ZIP archives or a text")
+    )
     _bundles(commands.add_parser("bundles", help="manage the models"))
 
     report = commands.add_parser("report", help="write one HTML page about a result file")
@@ -21,36 +26,67 @@ def parser() -> argparse.ArgumentParser:
     report.add_argument("--no-pictures", action="store_true", help="leave the thumbnails out")
 
     adapt = commands.add_parser("adapt", help="refit the heads to your own labels")
-    adapt.add_argument("labels", type=Path, metavar="LABELS", help="a CSV with a file column and label columns")
+    adapt.add_argument(
+        "labels", type=Path, metavar="LABELS", help="a CSV with a file column and label columns"
+    )
     adapt.add_argument("--name", required=True, help="of the new bundle, for --method")
-    adapt.add_argument("--results", type=Path, metavar="FILE", help="earlier results, so that no picture is read again")
+    adapt.add_argument(
+        "--results",
+        type=Path,
+        metavar="FILE",
+        help="earlier results, so that no picture is read again",
+    )
     adapt.add_argument("--base", default="heads", metavar="NAME", help="the bundle to start from")
     _machine(adapt)
     return top
 
 
 def add_app_options(app: argparse.ArgumentParser) -> None:
-    app.add_argument("--share", action="store_true", help="also give a public Gradio link, with a password")
+    app.add_argument(
+        "--share", action="store_true", help="also give a public Gradio link, with a password"
+    )
     app.add_argument("--auth", metavar="USER:PASSWORD", help="or set MEMEAPP_AUTH")
     app.add_argument("--host", default="127.0.0.1")
     app.add_argument("--port", type=int, help="default: the first free one from 7860")
-    app.add_argument("--public", action="store_true", help="no password, even on a link or a network")
+    app.add_argument(
+        "--public", action="store_true", help="no password, even on a link or a network"
+    )
     app.add_argument("--no-browser", action="store_true")
     _machine(app)
 
 
 def _analyze(command: argparse.ArgumentParser) -> None:
-    command.add_argument("paths", nargs="*", metavar="PATH", help='pictures, folders or ZIPs; "-" reads paths from stdin')
+    command.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help='pictures, folders or ZIPs; "-" reads paths from stdin',
+    )
     command.add_argument("--text", help="a caption: alone, or in place of OCR")
-    command.add_argument("--captions", type=Path, metavar="FILE", help="a table of file names and captions")
+    command.add_argument(
+        "--captions", type=Path, metavar="FILE", help="a table of file names and captions"
+    )
     command.add_argument("--only", metavar="PART,...", help=", ".join(PARTS))
-    command.add_argument("--format", type=str.lower, choices=FORMATS, help="default: by the ending of -o, or a table")
-    command.add_argument("-o", "--output", type=Path, metavar="FILE", help="the same command resumes it")
+    command.add_argument(
+        "--format", type=str.lower, choices=FORMATS, help="default: by the ending of -o, or a table"
+    )
+    command.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="the same command resumes it"
+    )
     command.add_argument("--overwrite", action="store_true", help="start the output file afresh")
     command.add_argument("--method", metavar="NAME", help="a paper's method, or your own bundle")
     command.add_argument("--ocr", type=str.lower, choices=OCR_ENGINES, default="default")
-    command.add_argument("--ocr-languages", metavar="CODE,...", help="for easyocr (en,id) or tesseract (eng,ind)")
-    command.add_argument("--threshold", type=_threshold, action="append", default=[], metavar="TASK=SCORE", help="such as misogyny=0.2")
+    command.add_argument(
+        "--ocr-languages", metavar="CODE,...", help="for easyocr (en,id) or tesseract (eng,ind)"
+    )
+    command.add_argument(
+        "--threshold",
+        type=_threshold,
+        action="append",
+        default=[],
+        metavar="TASK=SCORE",
+        help="such as misogyny=0.2",
+    )
     command.add_argument("--ray", metavar="ADDRESS", help='a Ray cluster, "auto" or "local"')
     _machine(command)
 
@@ -59,15 +95,30 @@ def _bundles(command: argparse.ArgumentParser) -> None:
     actions = command.add_subparsers(dest="action", required=True, metavar="ACTION")
     _machine(actions.add_parser("list", help="show the bundles, and the device in use"))
     pull = actions.add_parser("pull", help="download and assemble bundles, or repair them")
-    pull.add_argument("names", nargs="*", metavar="NAME", help="default: those of the default analysis")
-    pull.add_argument("--from", dest="origin", metavar="REPO[@REVISION]", help="finished bundles: a Hub repo or a folder")
+    pull.add_argument(
+        "names", nargs="*", metavar="NAME", help="default: those of the default analysis"
+    )
+    pull.add_argument(
+        "--from",
+        dest="origin",
+        metavar="REPO[@REVISION]",
+        help="finished bundles: a Hub repo or a folder",
+    )
     pull.add_argument("--offline", action="store_true")
     actions.add_parser("verify", help="check every installed file")
-    for name, help_ in (("export", "write the bundles to one ZIP"), ("import", "install such a ZIP")):
+    for name, help_ in (
+        ("export", "write the bundles to one ZIP"),
+        ("import", "install such a ZIP"),
+    ):
         actions.add_parser(name, help=help_).add_argument("file", type=Path, metavar="FILE")
     push = actions.add_parser("push", help="publish bundles to a Hub repo")
     push.add_argument("repo", metavar="REPO")
-    push.add_argument("names", nargs="*", metavar="NAME", help="default: the installed ones that come with memeapp")
+    push.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="default: the installed ones that come with memeapp",
+    )
     push.add_argument("--public", action="store_true", help="a new repo is private without this")
 
 

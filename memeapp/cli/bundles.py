@@ -20,7 +20,10 @@ def run(options: Namespace) -> int:
         if options.origin:
             names = sharing.pull_from(store, options.origin, options.names)
         else:
-            names = [store.pull(name).manifest.name for name in with_requirements(options.names or DEFAULT_BUNDLES)]
+            names = [
+                store.pull(name).manifest.name
+                for name in with_requirements(options.names or DEFAULT_BUNDLES)
+            ]
         print(f"Ready: {', '.join(names)}")
     elif options.action == "import":
         print(f"Installed: {', '.join(sharing.import_archive(store, options.file))}")
@@ -30,7 +33,9 @@ def run(options: Namespace) -> int:
         print(f"Wrote {options.file}: {', '.join(names)}")
     else:
         # A user's own bundles hold what was learnt from their data, so they go only when named.
-        names = options.names or dict.fromkeys([*DEFAULT_BUNDLES, *(set(store.names()) & shipped_bundles().keys())])
+        names = options.names or dict.fromkeys(
+            [*DEFAULT_BUNDLES, *(set(store.names()) & shipped_bundles().keys())]
+        )
         revision = sharing.push([store.get(name) for name in names], options.repo, options.public)
         say(f"Install with: memeapp bundles pull --from {options.repo}@{revision}")
         print(revision)
@@ -44,7 +49,13 @@ def _list(store: Store, device_name: str) -> int:
     line = "{:<14} {:<15} {:<11} {:>7}  {:<7} {}"
     print(line.format("bundle", "version", "state", "size", "device", "what it does"))
     for entry in inventory(store, device):
-        print(printable(line.format(entry.name, entry.version, entry.state, entry.size, entry.device, entry.summary)))
+        print(
+            printable(
+                line.format(
+                    entry.name, entry.version, entry.state, entry.size, entry.device, entry.summary
+                )
+            )
+        )
     print(f"\nStore: {store.home}\nDevice: {device}")
     return 0
 
@@ -54,7 +65,9 @@ def _verify(store: Store) -> int:
     for name in dict.fromkeys([*DEFAULT_BUNDLES, *store.names()]):
         try:
             if (bundle := store.find(name)) is None:
-                raise BundleError(f'Bundle "{name}" is not on this machine. Run "memeapp bundles pull {name}".')
+                raise BundleError(
+                    f'Bundle "{name}" is not on this machine. Run "memeapp bundles pull {name}".'
+                )
             bundle.verify()
             print(f"{name}: ok")
         except BundleError as error:

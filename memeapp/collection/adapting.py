@@ -32,7 +32,9 @@ class Outcome:
     after: float  # cross-validated
 
 
-def adapt(store: Store, base: Bundle, name: str, examples: Sequence[tuple[Features, dict[str, int]]]) -> tuple[Bundle, list[Outcome], list[str]]:
+def adapt(
+    store: Store, base: Bundle, name: str, examples: Sequence[tuple[Features, dict[str, int]]]
+) -> tuple[Bundle, list[Outcome], list[str]]:
     """The new bundle, each task's scores, and the tasks that had too few labels to learn from.
 
     It learns a correction to `base`, so a few labels move it a little and many move it far.
@@ -50,18 +52,24 @@ def adapt(store: Store, base: Bundle, name: str, examples: Sequence[tuple[Featur
         folds = np.argsort(np.argsort(truth, kind="stable"), kind="stable") % FOLDS
         held_out = np.zeros_like(fitter.before)
         for fold in range(FOLDS):
-            held_out[folds == fold] = fitter.logits(fitter.fit(folds != fold, fitter.used))[folds == fold]
+            held_out[folds == fold] = fitter.logits(fitter.fit(folds != fold, fitter.used))[
+                folds == fold
+            ]
         weights |= fitter.fit(folds >= 0, set(MODES))
         known = base.settings["tasks"].get(task)
         fresh = known is None or counts[-2] >= _LEAST_FOR_THRESHOLDS
-        rules[task] = (known or {}) | (rule_of(task, [(truth, probabilities(task, held_out))]) if fresh else {})
+        rules[task] = (known or {}) | (
+            rule_of(task, [(truth, probabilities(task, held_out))]) if fresh else {}
+        )
         if task in MISOGYNY_TYPES:
             rules[task].setdefault("reliable", False)
         measure = "macro-F1" if task in CLASSES else "AUC"
         before = _score(task, truth, fitter.before) if known else None
         outcomes.append(Outcome(task, len(truth), measure, before, _score(task, truth, held_out)))
     if not outcomes:
-        raise InputError(f"No label has {LEAST_EXAMPLES} examples each of two values to learn from. Label more memes.")
+        raise InputError(
+            f"No label has {LEAST_EXAMPLES} examples each of two values to learn from. Label more memes."
+        )
     manifest = replace(
         base.manifest,
         name=name,
@@ -80,7 +88,9 @@ def adapt(store: Store, base: Bundle, name: str, examples: Sequence[tuple[Featur
 
 
 class _Fitter:
-    def __init__(self, task: str, features: list[Features], truth: Labels, old: dict[str, Floats]) -> None:
+    def __init__(
+        self, task: str, features: list[Features], truth: Labels, old: dict[str, Floats]
+    ) -> None:
         self._task, self._truth = task, truth
         self._vectors = np.full((len(features), 2 * WIDTH), np.nan, np.float32)
         modes = []
@@ -91,7 +101,10 @@ class _Fitter:
         outputs = targets_of(task, truth).shape[1]
         self._old = {}
         for mode, part in MODES.items():
-            for key, shape in ((f"{task}.{mode}.weight", (part.stop - part.start, outputs)), (f"{task}.{mode}.bias", (outputs,))):
+            for key, shape in (
+                (f"{task}.{mode}.weight", (part.stop - part.start, outputs)),
+                (f"{task}.{mode}.bias", (outputs,)),
+            ):
                 self._old[key] = old.get(key, np.zeros(shape, np.float32))
         self.before = self.logits(self._old)
 
@@ -104,14 +117,18 @@ class _Fitter:
                 offset = vectors[usable] @ weights[f"{key}.weight"] + weights[f"{key}.bias"]
                 changes = fit_linear(self._task, vectors[usable], self._truth[usable], offset)
                 for part, change in zip(("weight", "bias"), changes, strict=True):
-                    weights[f"{key}.{part}"] = np.ascontiguousarray(weights[f"{key}.{part}"] + change, np.float32)
+                    weights[f"{key}.{part}"] = np.ascontiguousarray(
+                        weights[f"{key}.{part}"] + change, np.float32
+                    )
         return weights
 
     def logits(self, weights: dict[str, Floats]) -> Numbers:
         logits = np.zeros((len(self._truth), len(weights[f"{self._task}.both.bias"])))
         for mode in self.used:
             rows, key = self._modes == mode, f"{self._task}.{mode}"
-            logits[rows] = self._vectors[rows, MODES[mode]] @ weights[f"{key}.weight"] + weights[f"{key}.bias"]
+            logits[rows] = (
+                self._vectors[rows, MODES[mode]] @ weights[f"{key}.weight"] + weights[f"{key}.bias"]
+            )
         return logits
 
 

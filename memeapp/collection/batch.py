@@ -34,19 +34,25 @@ class Batch:
             content = self.inputs.read(item)
         except InputError as error:
             return self._analyzer.failure(item.source, error).to_dict()
-        digest = hashlib.sha256(content).digest() + hashlib.sha256(ascii(item.text).encode()).digest()
+        digest = (
+            hashlib.sha256(content).digest() + hashlib.sha256(ascii(item.text).encode()).digest()
+        )
         with self._lock:
             turn = self._in_hand.setdefault(digest, threading.Lock())
         with turn:  # a twin that arrives meanwhile waits for this one's result
             with self._lock:
-                known = self._known.execute("select result from results where digest = ?", [digest]).fetchone()
+                known = self._known.execute(
+                    "select result from results where digest = ?", [digest]
+                ).fetchone()
                 self.repeats += bool(known)
             if known:
                 return dict(json.loads(known[0]), source=item.source)
             result = self._analyzer.analyze_here(content, item.text).to_dict()
             with self._lock:
                 try:
-                    self._known.execute("insert into results values (?, ?)", [digest, json.dumps(result)])
+                    self._known.execute(
+                        "insert into results values (?, ?)", [digest, json.dumps(result)]
+                    )
                 except sqlite3.OperationalError as error:
                     raise OSError(f"the scratch folder is full or unusable ({error})") from error
         return result | {"source": item.source}

@@ -21,7 +21,9 @@ class Worker:
     def __init__(self, arguments: Mapping[str, Any], bundles: Mapping[str, str]) -> None:
         analyzer = Analyzer(**arguments)
         if analyzer.bundles() != bundles:
-            raise BundleError(f"This node has bundles {analyzer.bundles()}, and the driver has {bundles}.")
+            raise BundleError(
+                f"This node has bundles {analyzer.bundles()}, and the driver has {bundles}."
+            )
         self._batch = Batch(analyzer)
         self._threads = 1 if analyzer.device.name == "cpu" else analyzer.workers
 
@@ -30,7 +32,9 @@ class Worker:
         return {"result": [json.dumps(result) for result in self._batch.run(items, self._threads)]}
 
 
-def run_on_ray(address: str, items: Sequence[Item], arguments: Mapping[str, Any], bundles: Mapping[str, str]) -> Iterator[Result]:
+def run_on_ray(
+    address: str, items: Sequence[Item], arguments: Mapping[str, Any], bundles: Mapping[str, str]
+) -> Iterator[Result]:
     """`address` is a cluster's, "auto" for one that runs here, or "local" to start one."""
     try:
         import ray
@@ -40,7 +44,9 @@ def run_on_ray(address: str, items: Sequence[Item], arguments: Mapping[str, Any]
         return
     try:
         with redirect_stdout(sys.stderr):
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, include_dashboard=False)
+            ray.init(
+                address, logging_level=logging.ERROR, log_to_driver=False, include_dashboard=False
+            )
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise MemeappError(f"No Ray cluster answers at {address}: {error}") from error
     try:
@@ -53,7 +59,9 @@ def run_on_ray(address: str, items: Sequence[Item], arguments: Mapping[str, Any]
         # A lost worker's block is done again, so blocks are kept to a few seconds' work.
         size = min(256 if gpus else 16, math.ceil(len(items) / workers))
         rows = [json.dumps(astuple(item)) for item in items]
-        results = ray.data.from_items(rows, override_num_blocks=math.ceil(len(rows) / size)).map_batches(
+        results = ray.data.from_items(
+            rows, override_num_blocks=math.ceil(len(rows) / size)
+        ).map_batches(
             Worker,
             fn_constructor_args=(arguments, bundles),
             batch_size=None,

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from memeapp.collection.columns import column_types, flat
+from memeapp.collection.columns import column_types, custom_labels, flat, printable
 from memeapp.collection.tables import as_text_cell, from_text_cell
 from memeapp.errors import InputError
 from memeapp.results import FORMAT
@@ -31,7 +31,9 @@ class Lines:
 
     def header(self) -> str:
         if self.name == "csv":
-            return "\ufeff" + _csv_line(self._columns)  # without the BOM, Excel guesses the encoding
+            return "\ufeff" + _csv_line(
+                self._columns
+            )  # without the BOM, Excel guesses the encoding
         if self.name == "table":
             return _TABLE.format("source", "sentiment", "emotion type", "misogyny", "faces", "text")
         return ""
@@ -39,7 +41,9 @@ class Lines:
     def line(self, result: Mapping[str, Any]) -> str:
         if self.name == "jsonl":
             return json.dumps(result) + "\n"
-        row = flat(result)
+        return self.flat_line(flat(result))
+
+    def flat_line(self, row: Mapping[str, Any]) -> str:
         return _csv_line(map(row.get, self._columns)) if self.name == "csv" else _table_line(row)
 
     def is_whole(self, line: bytes) -> bool:
@@ -58,7 +62,9 @@ _TABLE = "{:<32} {:<15} {:<30} {:<10} {:<5} {}\n"
 
 def _csv_line(values: Iterable[Any]) -> str:
     line = io.StringIO()
-    csv.writer(line).writerow(as_text_cell(value) if isinstance(value, str) else value for value in values)
+    csv.writer(line).writerow(
+        as_text_cell(value) if isinstance(value, str) else value for value in values
+    )
     return line.getvalue()
 
 
@@ -76,19 +82,32 @@ def _table_line(row: Mapping[str, Any]) -> str:
     if "humour" in row:
         emotion = " ".join(marked(task, task) for task in EMOTIONS if row[task]) or "none"
     if "misogyny" in row:
-        misogyny = marked("misogyny", f"{'yes' if row['misogyny'] else 'no'} {row['misogyny_score']:.2f}")
-    own = [f"[{name.removeprefix('custom_')}]" for name, value in row.items() if name.startswith("custom_") and value is True and f"{name}_score" in row]
-    line = _TABLE.format(source, sentiment, emotion, misogyny, row.get("faces", "-"), " ".join([*own, row["text"] or ""]))
+        misogyny = marked(
+            "misogyny", f"{'yes' if row['misogyny'] else 'no'} {row['misogyny_score']:.2f}"
+        )
+    own = [f"[{printable(name)}]" for name in custom_labels(row) if row[f"custom_{name}"]]
+    line = _TABLE.format(
+        source,
+        sentiment,
+        emotion,
+        misogyny,
+        row.get("faces", "-"),
+        " ".join([*own, row["text"] or ""]),
+    )
     return line + (textwrap.indent(f"note: {row['notes']}\n", "  ") if row["notes"] else "")
 
 
-def write_parquet(results: Iterable[Mapping[str, Any]], path: Path, custom: Sequence[str] = ()) -> None:
+def write_parquet(
+    results: Iterable[Mapping[str, Any]], path: Path, custom: Sequence[str] = ()
+) -> None:
     """The flat columns, and the whole result as JSON in the column `result`."""
     import pyarrow as pa
     from pyarrow import parquet
 
     kinds = {str: pa.string(), bool: pa.bool_(), int: pa.int32(), float: pa.float64()}
-    schema = pa.schema({name: kinds[kind] for name, kind in (column_types(custom) | {"result": str}).items()})
+    schema = pa.schema(
+        {name: kinds[kind] for name, kind in (column_types(custom) | {"result": str}).items()}
+    )
     rows = (flat(result) | {"result": json.dumps(result)} for result in results)
     with parquet.ParquetWriter(path, schema, compression="zstd") as writer:
         while group := list(islice(rows, 2000)):
@@ -99,7 +118,13 @@ def format_of(path: Path) -> str:
     """By content, so that a renamed file still opens."""
     with path.open("rb") as file:
         start = file.read(4)
-    return "parquet" if start == b"PAR1" else "jsonl" if start.removeprefix(b"\xef\xbb\xbf")[:1] in b"{" else "csv"
+    return (
+        "parquet"
+        if start == b"PAR1"
+        else "jsonl"
+        if start.removeprefix(b"\xef\xbb\xbf")[:1] in b"{"
+        else "csv"
+    )
 
 
 def read_results(path: Path, name: str | None = None) -> Iterator[Stored]:
@@ -116,7 +141,9 @@ def read_results(path: Path, name: str | None = None) -> Iterator[Stored]:
         raise InputError(f"{name or path} cannot be read: {error.strerror or error}.") from error
     except (ValueError, KeyError, TypeError, AttributeError, csv.Error) as error:
         where = f"result {count + 1} is damaged" if count else "it is not a file of memeapp results"
-        raise InputError(f"{name or path} cannot be read: {where} ({type(error).__name__}: {str(error)[:80]}).") from error
+        raise InputError(
+            f"{name or path} cannot be read: {where} ({type(error).__name__}: {str(error)[:80]})."
+        ) from error
 
 
 def _stored(line: str | bytes) -> Stored:
@@ -127,7 +154,9 @@ def _stored(line: str | bytes) -> Stored:
 
 def _check_version(version: int) -> None:
     if version > FORMAT:
-        raise InputError(f"These results have format {version}, and this memeapp reads up to {FORMAT}. Upgrade memeapp.")
+        raise InputError(
+            f"These results have format {version}, and this memeapp reads up to {FORMAT}. Upgrade memeapp."
+        )
 
 
 def _read_jsonl(path: Path) -> Iterator[Stored]:
@@ -145,15 +174,16 @@ def _read_csv(path: Path) -> Iterator[Stored]:
         header = file.readline()
         separator = max(",;\t", key=header.count)
         names = next(csv.reader([header], delimiter=separator))
-        own = [name[7:-6] for name in names if name.startswith("custom_") and name.endswith("_score")]
-        types = column_types(own)
+        types = column_types(custom_labels(names))
         if missing := types.keys() - names:
             raise KeyError(min(missing))
         for line in file:
             cells = dict(zip(names, next(csv.reader([line], delimiter=separator)), strict=False))
             if any(cells.values()) and (cells.get("format") or line.endswith("\n")):
                 _check_version(int(cells["format"]))
-                row = {name: _value(cells[name], kind) for name, kind in types.items() if cells[name]}
+                row = {
+                    name: _value(cells[name], kind) for name, kind in types.items() if cells[name]
+                }
                 yield Stored({"source": None, "text": None, "error": None, "notes": ""} | row, None)
 
 

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -17,7 +18,9 @@ from memeapp.errors import InputError
 MAX_ARCHIVE_FILES = 500_000
 MAX_ARCHIVE_GROWTH = 100  # unpacked size over packed size, once past a gigabyte
 # A file with one of these names is meant as a picture, so a bad one is an error and not skipped.
-_SUFFIXES = frozenset(".jpg .jpeg .jfif .png .apng .webp .gif .bmp .tif .tiff .avif .heic .heif".split())
+_SUFFIXES = frozenset(
+    ".jpg .jpeg .jfif .png .apng .webp .gif .bmp .tif .tiff .avif .heic .heif".split()
+)
 _ZIP_ERRORS = (OSError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
@@ -38,13 +41,14 @@ class Inputs:
         self._archive: tuple[str, zipfile.ZipFile] | None = None
         self._lock = threading.Lock()
 
-    def expand(self, paths: Iterable[str]) -> Iterator[Item]:
+    def expand(self, paths: Iterable[str], named: bool = True) -> Iterator[Item]:
+        """A file that the user `named` must be a picture; any other is skipped if it is not."""
         for given in paths:
             if os.path.isdir(given):
                 yield from self._folder(given)
             elif _is_archive(given):
                 yield from self._members(given)
-            else:
+            elif named or self._wanted(Path(given).name, partial(open_file, given)):
                 yield Item(given, os.path.abspath(given))
 
     def read(self, item: Item) -> bytes:
@@ -81,12 +85,18 @@ class Inputs:
         visited = set()
         for parent, folders, files in os.walk(folder, onerror=unreadable.append, followlinks=True):
             visited.add(os.path.realpath(parent))
-            folders[:] = sorted(f for f in folders if os.path.realpath(os.path.join(parent, f)) not in visited)
+            folders[:] = sorted(
+                f for f in folders if os.path.realpath(os.path.join(parent, f)) not in visited
+            )
             for path in (os.path.join(parent, name) for name in sorted(files)):
                 if self._wanted(Path(path).name, partial(open_file, path)):
                     yield Item(path, os.path.abspath(path))
         for error in unreadable:
-            yield Item(error.filename, error.filename, error=f"The folder cannot be read: {error.strerror}.")
+            yield Item(
+                error.filename,
+                error.filename,
+                error=f"The folder cannot be read: {error.strerror}.",
+            )
 
     def _members(self, path: str) -> Iterator[Item]:
         absolute, seen = os.path.abspath(path), Counter[str]()
@@ -94,7 +104,9 @@ class Inputs:
             with zipfile.ZipFile(path) as archive:
                 members = archive.infolist()
                 size = sum(member.file_size for member in members)
-                if len(members) > MAX_ARCHIVE_FILES or size > max(1e9, MAX_ARCHIVE_GROWTH * os.path.getsize(path)):
+                if len(members) > MAX_ARCHIVE_FILES or size > max(
+                    1e9, MAX_ARCHIVE_GROWTH * os.path.getsize(path)
+                ):
                     raise InputError(
                         f"it holds {len(members):,} files of {size:,} bytes, and the limit is "
                         f"{MAX_ARCHIVE_FILES:,} files and {MAX_ARCHIVE_GROWTH} times the archive's size"
@@ -103,7 +115,11 @@ class Inputs:
                     name = member.filename
                     if not member.is_dir() and self._wanted(name, partial(archive.open, member)):
                         seen[name] += 1
-                        yield Item(f"{path}/{name}" + (f" ({seen[name]})" if seen[name] > 1 else ""), absolute, index)
+                        yield Item(
+                            f"{path}/{name}" + (f" ({seen[name]})" if seen[name] > 1 else ""),
+                            absolute,
+                            index,
+                        )
         except _ZIP_ERRORS as error:
             yield Item(path, absolute, error=f"The archive cannot be read: {error}.")
 
@@ -118,6 +134,26 @@ class Inputs:
                 wanted = False
         self.skipped += not wanted
         return wanted
+
+
+def item_at(source: str) -> Item | None:
+    """The picture that a result's source names, if it is still on this machine."""
+    if os.path.isfile(source):
+        return Item(source, os.path.abspath(source))
+    path = next((parent for parent in Path(source).parents if os.path.isfile(parent)), None)
+    if path is None:
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive:
+            index = archive.namelist().index(Path(source).relative_to(path).as_posix())
+    except _ZIP_ERRORS:
+        return None
+    return Item(source, os.path.abspath(path), index)
+
+
+def read_item(item: Item) -> bytes:
+    with closing(Inputs()) as inputs:
+        return inputs.read(item)
 
 
 def _is_archive(path: str) -> bool:

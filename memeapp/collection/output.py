@@ -92,7 +92,9 @@ def _earlier(path: Path, format_: str, run: Run, lines: Lines) -> tuple[set[str]
         return done, failed
     with path.open("rb") as file:
         if format_of(path) != format_ or (format_ == "csv" and file.read(len(header)) != header):
-            raise InputError(f"{path} exists, and is not a {format_} file that can be resumed. {_ADVICE}")
+            raise InputError(
+                f"{path} exists, and is not a {format_} file that can be resumed. {_ADVICE}"
+            )
     try:
         for stored in read_results(path):
             row = stored.row

@@ -11,8 +11,27 @@ from pathlib import Path
 
 from memeapp.errors import InputError
 
-FILE_COLUMNS = ("source", "path", "file_path", "file", "file_name", "filename", "image", "image_name", "picture", "name")
-TEXT_COLUMNS = ("caption", "text", "text_transcription", "text_corrected", "corrected_text", "transcript", "transcription")
+FILE_COLUMNS = (
+    "source",
+    "path",
+    "file_path",
+    "file",
+    "file_name",
+    "filename",
+    "image",
+    "image_name",
+    "picture",
+    "name",
+)
+TEXT_COLUMNS = (
+    "caption",
+    "text",
+    "text_transcription",
+    "text_corrected",
+    "corrected_text",
+    "transcript",
+    "transcription",
+)
 _TITLE_ROWS = 50
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 
@@ -45,7 +64,9 @@ def read_table(path: Path, file_columns: Sequence[str] = FILE_COLUMNS) -> list[R
         raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from error
     found = [header for separator in ",;\t|" if (header := _header(text, separator, file_columns))]
     if not found:
-        raise InputError(f"{path} has no header row with a file column ({', '.join(file_columns)}) and another column.")
+        raise InputError(
+            f"{path} has no header row with a file column ({', '.join(file_columns)}) and another column."
+        )
     _, start, separator, names = max(found, key=lambda header: (header[0], -header[1]))
     if repeated := {name for name in names if name and names.count(name) > 1}:
         raise InputError(f'{path} has two columns called "{min(repeated)}". Rename one.')
@@ -56,19 +77,34 @@ def read_table(path: Path, file_columns: Sequence[str] = FILE_COLUMNS) -> list[R
         for values in reader:
             line = start + 1 + reader.line_num
             if any(value.strip() for value in values[len(names) :]):
-                raise InputError(f"{path}, line {line}: more cells than the header has. Put text with {separator!r} in quotes.")
-            cells = dict.fromkeys(names, "") | dict(zip(names, (from_text_cell(value.strip()) for value in values), strict=False))
+                raise InputError(
+                    f"{path}, line {line}: more cells than the header has. Put text with {separator!r} in quotes."
+                )
+            cells = dict.fromkeys(names, "") | dict(
+                zip(names, (from_text_cell(value.strip()) for value in values), strict=False)
+            )
             if any(cells.values()) and list(map(_column, values)) != names:
-                rows.append(Row(line, next(cells[name] for name in file_columns if name in cells), cells))
+                rows.append(
+                    Row(line, next(cells[name] for name in file_columns if name in cells), cells)
+                )
     except csv.Error as error:
-        raise InputError(f"{path}, line {start + 1 + reader.line_num}: a quotation mark is out of place ({error}).") from error
+        raise InputError(
+            f"{path}, line {start + 1 + reader.line_num}: a quotation mark is out of place ({error})."
+        ) from error
     return rows
 
 
-def _header(text: str, separator: str, file_columns: Sequence[str]) -> tuple[int, int, str, list[str]] | None:
+def _header(
+    text: str, separator: str, file_columns: Sequence[str]
+) -> tuple[int, int, str, list[str]] | None:
     """The first line that names a file column and another: its filled cells, index and names."""
     for index, line in zip(range(_TITLE_ROWS), io.StringIO(text, newline=""), strict=False):
-        names = [_column(name) for name in next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))]
+        names = [
+            _column(name)
+            for name in next(
+                csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True)
+            )
+        ]
         if (filled := sum(map(bool, names))) > 1 and set(names) & set(file_columns):
             return filled, index, separator, names
     return None
@@ -101,7 +137,9 @@ class RowIndex:
         first, *others = ranked[max(ranked)]
         for other in others:
             if other.cells != first.cells:
-                raise InputError(f"{self._table}, lines {first.line} and {other.line}: both fit {source}, and they differ.")
+                raise InputError(
+                    f"{self._table}, lines {first.line} and {other.line}: both fit {source}, and they differ."
+                )
         for row in (first, *others):
             self.unmatched.pop(row.line, None)
         return first

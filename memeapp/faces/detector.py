@@ -47,12 +47,16 @@ class FaceDetector:
         whole = _FAR_SIDE / max(picture.width, picture.height)
         scale = max(scale, whole)
         while scale > 0.5 * whole:
-            width, height = (max(1, round(length * scale)) for length in (picture.width, picture.height))
+            width, height = (
+                max(1, round(length * scale)) for length in (picture.width, picture.height)
+            )
             pixels = picture.resized(width, height)
             for top, bottom in tiles(height, 640, 48):
                 for left, right in tiles(width, 640, 48):
                     tile = pixels[top:bottom, left:right]
-                    tile = np.pad(tile, [(0, -tile.shape[0] % 32), (0, -tile.shape[1] % 32), (0, 0)])
+                    tile = np.pad(
+                        tile, [(0, -tile.shape[0] % 32), (0, -tile.shape[1] % 32), (0, 0)]
+                    )
                     yield _detections(self._far, tile, (left, top), scale)
             scale /= _SCALE_STEP
 
@@ -83,6 +87,10 @@ def _merged(detections: Floats) -> list[Proposal]:
         same = shared > 0.3 * (areas + areas[0] - shared)
         voters = rest[same & (rest[:, 0] >= min(0.5, rest[0, 0]))]
         centre, size, left, right = np.average(voters[:, 1:], 0, voters[:, 0]).reshape(4, 2)
-        proposals.append(Proposal(float(rest[0, 0]), centre, float(size.max()), math.atan2(*(right - left)[::-1])))
+        proposals.append(
+            Proposal(
+                float(rest[0, 0]), centre, float(size.max()), math.atan2(*(right - left)[::-1])
+            )
+        )
         rest = rest[~same]
     return proposals

@@ -31,7 +31,9 @@ class ExpressionReader:
 
     def read(self, picture: Picture, mesh: Mesh) -> Face:
         keypoints = mesh.keypoints
-        expression, sentiment, by_keypoints = self._network(face_crop(picture, keypoints), aligned(keypoints))
+        expression, sentiment, by_keypoints = self._network(
+            face_crop(picture, keypoints), aligned(keypoints)
+        )
         left, top, right, bottom = np.clip(mesh.corners, 0, [picture.width, picture.height]).ravel()
         return Face(
             box=(round(left), round(top), round(right), round(bottom)),

@@ -23,6 +23,13 @@ CHAINS = {  # indices into the 468-point mesh; left and right as seen in the pic
     "lower lip": (90, 180, 85, 16, 315, 404, 320),
 }
 # fmt: on
+REPRESENTATIONS = (
+    "coordinates",
+    "vectors",
+    "directed graph",
+    "weighted graph",
+    "weighted directed graph",
+)
 MESH_INDICES = [index for chain in CHAINS.values() for index in chain]
 _BOUNDS = pairwise(accumulate(map(len, CHAINS.values()), initial=0))
 SPANS = {name: slice(*bounds) for name, bounds in zip(CHAINS, _BOUNDS, strict=True)}
@@ -34,7 +41,9 @@ def face_axes(keypoints: Floats) -> tuple[Floats, Floats]:
 
     Their length is the distance between the eyes, or what it would be in a turned head.
     """
-    left, right, mouth = (keypoints[SPANS[n]].mean(0) for n in ("left eye", "right eye", "outer lips"))
+    left, right, mouth = (
+        keypoints[SPANS[n]].mean(0) for n in ("left eye", "right eye", "outer lips")
+    )
     middle, across = (left + right) / 2, right - left
     apart = np.linalg.norm(across)
     across *= max(apart, 0.85 * np.linalg.norm(mouth - middle)) / apart

@@ -72,4 +72,7 @@ class FaceFinder:
         axes = np.array([[cos, sin], [-sin, cos]], np.float32) * size * _MARGIN
         origin = centre - axes.sum(0) / 2
         points, presence = self._network(picture.sampled(origin + np.vstack([[0, 0], axes]), _SIDE))
-        return Mesh((origin + points.reshape(-1, 3)[:, :2] / _SIDE @ axes).astype(np.float32), presence.item())
+        return Mesh(
+            (origin + points.reshape(-1, 3)[:, :2] / _SIDE @ axes).astype(np.float32),
+            presence.item(),
+        )

@@ -42,7 +42,9 @@ def float_model(shipped: Bundle, network: str, sources: Mapping[str, Path]) -> o
     """A network in float32: a publisher's ONNX file, or our graph filled with their weights."""
     if network in sources:
         return onnx.load_model_from_string(sources[network].read_bytes())
-    return fill(onnx.load_model_from_string(shipped.file(f"{network}.graph.onnx").read_bytes()), sources)
+    return fill(
+        onnx.load_model_from_string(shipped.file(f"{network}.graph.onnx").read_bytes()), sources
+    )
 
 
 def fill(model: onnx.ModelProto, sources: Mapping[str, Path]) -> onnx.ModelProto:
@@ -99,4 +101,6 @@ def _check(network: Path, check: Path) -> None:
     found = CPU.session(network).run(None, tensors)[0].ravel()
     cosine = found @ expected / np.linalg.norm(found) / np.linalg.norm(expected)
     if not cosine >= _LEAST_COSINE:
-        raise BundleError(f"{network.name} gives wrong answers on this machine (cosine {cosine:.3f}).")
+        raise BundleError(
+            f"{network.name} gives wrong answers on this machine (cosine {cosine:.3f})."
+        )

@@ -105,7 +105,9 @@ def _tried(device: Device) -> Device:
 @cache
 def _int8_overflows() -> bool:
     """x86 without VNNI saturates sums of byte products. The exact way is slower, so ask first."""
-    probe = _tiny_model("(uint8[8,64] a, int8[64,8] b) => (int32[8,8] y) { y = MatMulInteger(a, b) }")
+    probe = _tiny_model(
+        "(uint8[8,64] a, int8[64,8] b) => (int32[8,8] y) { y = MatMulInteger(a, b) }"
+    )
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
     largest = {"a": np.full((8, 64), 255, np.uint8), "b": np.full((64, 8), 127, np.int8)}

@@ -50,5 +50,7 @@ def inventory(store: Store, device: "Device") -> list[Entry]:
 
 def with_requirements(names: Iterable[str]) -> list[str]:
     shipped = shipped_bundles()
-    needed = [other for name in names if name in shipped for other in shipped[name].manifest.requires]
+    needed = [
+        other for name in names if name in shipped for other in shipped[name].manifest.requires
+    ]
     return list(dict.fromkeys([*names, *needed]))

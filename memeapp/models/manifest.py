@@ -91,7 +91,9 @@ class Bundle:
     @classmethod
     def seal(cls, folder: Path, manifest: Manifest) -> "Bundle":
         """Checksum what is in the folder, and write its manifest."""
-        files = {path.name: sha256(path) for path in sorted(folder.iterdir()) if path.name != MANIFEST}
+        files = {
+            path.name: sha256(path) for path in sorted(folder.iterdir()) if path.name != MANIFEST
+        }
         manifest = replace(manifest, files=files)
         (folder / MANIFEST).write_text(manifest.to_json(), encoding="utf-8", newline="\n")
         return cls(folder, manifest)

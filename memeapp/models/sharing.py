@@ -32,10 +32,14 @@ def import_archive(store: Store, path: Path) -> list[str]:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_ARCHIVE_BYTES:
-                raise BundleError(f"{path} unpacks to more than the limit of {MAX_ARCHIVE_BYTES:,} bytes.")
+                raise BundleError(
+                    f"{path} unpacks to more than the limit of {MAX_ARCHIVE_BYTES:,} bytes."
+                )
             for name in archive.namelist():
                 if PurePosixPath(name).is_absolute() or ".." in name.replace("\\", "/").split("/"):
-                    raise BundleError(f"{path} is refused: the path {name!r} leads out of its folder.")
+                    raise BundleError(
+                        f"{path} is refused: the path {name!r} leads out of its folder."
+                    )
             return _install(store, str(path), archive.namelist(), archive.open, ())
     except (OSError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise BundleError(f"{path} is not a readable bundle archive: {error}") from error
@@ -60,10 +64,14 @@ def pull_from(store: Store, origin: str, names: Sequence[str]) -> list[str]:
 
     def fetch(name: str) -> IO[bytes]:
         with _hub_errors(origin):
-            return Path(api.hf_hub_download(repo, name, revision=info.sha, local_dir=downloads)).open("rb")
+            return Path(
+                api.hf_hub_download(repo, name, revision=info.sha, local_dir=downloads)
+            ).open("rb")
 
     try:
-        return _install(store, origin, [file.rfilename for file in info.siblings or ()], fetch, names)
+        return _install(
+            store, origin, [file.rfilename for file in info.siblings or ()], fetch, names
+        )
     finally:
         shutil.rmtree(downloads, ignore_errors=True)
 
@@ -78,7 +86,9 @@ def push(bundles: Sequence[Bundle], repo: str, public: bool) -> str:
         repo = api.create_repo(repo, private=not public, exist_ok=True).repo_id
         if not api.file_exists(repo, "README.md"):
             operations.append(CommitOperationAdd("README.md", _repo_card(repo).encode()))
-        return str(api.create_commit(repo, operations, commit_message="Publish memeapp bundles").oid)
+        return str(
+            api.create_commit(repo, operations, commit_message="Publish memeapp bundles").oid
+        )
 
 
 def _files(bundles: Sequence[Bundle]) -> Iterator[tuple[str, Path]]:
@@ -88,28 +98,46 @@ def _files(bundles: Sequence[Bundle]) -> Iterator[tuple[str, Path]]:
             yield f"{bundle.manifest.name}/{name}", bundle.file(name)
 
 
-def _install(store: Store, origin: str, listing: Sequence[str], fetch: Callable[[str], IO[bytes]], names: Sequence[str]) -> list[str]:
+def _install(
+    store: Store,
+    origin: str,
+    listing: Sequence[str],
+    fetch: Callable[[str], IO[bytes]],
+    names: Sequence[str],
+) -> list[str]:
     found = [path.parts[0] for path in map(PurePosixPath, listing) if path.parts[1:] == (MANIFEST,)]
     if missing := [name for name in names if name not in found] or ["any bundle"] * (not found):
-        raise BundleError(f"{origin} does not have {', '.join(missing)}. It has: {', '.join(found) or 'none'}.")
+        raise BundleError(
+            f"{origin} does not have {', '.join(missing)}. It has: {', '.join(found) or 'none'}."
+        )
     installed = []
     with store.installing() as staging:
         for name in dict.fromkeys(names or found):
             with fetch(f"{name}/{MANIFEST}") as file:
-                manifest = Manifest.parse(file.read(_MAX_MANIFEST_BYTES), f'Bundle "{name}" of {origin}')
+                manifest = Manifest.parse(
+                    file.read(_MAX_MANIFEST_BYTES), f'Bundle "{name}" of {origin}'
+                )
             if manifest.networks and not manifest.assembled_from:
-                raise BundleError(f'Bundle "{name}" of {origin} is not assembled. Use "memeapp bundles export" to make finished ones.')
+                raise BundleError(
+                    f'Bundle "{name}" of {origin} is not assembled. Use "memeapp bundles export" to make finished ones.'
+                )
             folder = staging / check_name(name)
             folder.mkdir()
             for file_name, digest in manifest.files.items():
                 if f"{name}/{file_name}" not in listing:
-                    raise BundleError(f"{origin} is damaged: {name}/{file_name} is missing. Nothing was installed.")
+                    raise BundleError(
+                        f"{origin} is damaged: {name}/{file_name} is missing. Nothing was installed."
+                    )
                 with fetch(f"{name}/{file_name}") as file, (folder / file_name).open("wb") as copy:
                     shutil.copyfileobj(file, copy, 1 << 20)
                 if sha256(folder / file_name) != digest:
-                    raise BundleError(f"{origin} is damaged: {name}/{file_name} does not match its checksum. Nothing was installed.")
+                    raise BundleError(
+                        f"{origin} is damaged: {name}/{file_name} does not match its checksum. Nothing was installed."
+                    )
             # It was chosen by hand, so a later release must not swap it for its own.
-            (folder / MANIFEST).write_text(replace(manifest, assembled_from=CHOSEN).to_json(), encoding="utf-8")
+            (folder / MANIFEST).write_text(
+                replace(manifest, assembled_from=CHOSEN).to_json(), encoding="utf-8"
+            )
             installed.append(manifest.name)
     return installed
 

@@ -20,12 +20,16 @@ DEFAULT_BUNDLES = ("ocr", "vision", "language", "heads", "keypoints", "expressio
 
 def shipped_bundles() -> dict[str, Bundle]:
     """What comes with the package: our own weights, and pointers to the publishers'."""
-    return {path.parent.name: Bundle.open(path.parent) for path in sorted(SHIPPED.glob(f"*/{MANIFEST}"))}
+    return {
+        path.parent.name: Bundle.open(path.parent) for path in sorted(SHIPPED.glob(f"*/{MANIFEST}"))
+    }
 
 
 class Store:
     def __init__(self, home: Path | None = None, offline: bool = False) -> None:
-        chosen = home or os.environ.get("MEMEAPP_HOME") or user_data_path("memeapp", appauthor=False)
+        chosen = (
+            home or os.environ.get("MEMEAPP_HOME") or user_data_path("memeapp", appauthor=False)
+        )
         self.home = Path(chosen).expanduser().absolute()
         self.offline = offline
         self._root = self.home / "bundles"
@@ -74,7 +78,9 @@ class Store:
                     assemble(shipped[name], staging, downloads)
                 except BundleError as error:
                     advice = f'Run "memeapp bundles pull {name}" while online.'
-                    raise BundleError(f'Bundle "{name}" could not be pulled. {error} {advice}') from error
+                    raise BundleError(
+                        f'Bundle "{name}" could not be pulled. {error} {advice}'
+                    ) from error
                 self._place(staging, name)
             shutil.rmtree(downloads, ignore_errors=True)
         return Bundle.open(self._root / name)
@@ -102,7 +108,9 @@ class Store:
             with FileLock(self.home / "lock"):
                 yield
         except OSError as error:
-            raise BundleError(f"Could not write to the bundle store {self.home}: {error}") from error
+            raise BundleError(
+                f"Could not write to the bundle store {self.home}: {error}"
+            ) from error
 
     @contextmanager
     def _staging(self) -> Iterator[Path]:

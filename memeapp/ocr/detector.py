@@ -23,9 +23,13 @@ def network_input(pixels: Pixels) -> Floats:
 
 def detect(network: Network, picture: Picture, scale: float) -> list[Strip]:
     """Each strip's score is the detector's."""
-    width, height = (32 * max(1, round(side * scale / 32)) for side in (picture.width, picture.height))
+    width, height = (
+        32 * max(1, round(side * scale / 32)) for side in (picture.width, picture.height)
+    )
     heat = _heat(network, picture.resized(width, height))
-    contours, _ = cv2.findContours((heat > _INK).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    contours, _ = cv2.findContours(
+        (heat > _INK).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
     to_picture = np.array([picture.width / width, picture.height / height], np.float32)
     strips = []
     for contour in contours:
@@ -62,6 +66,13 @@ def _strip(outline: Floats, pixel: float) -> Strip:
     length, height = length + pixel, height + pixel
     on_end = height > (2.2 if abs(degrees) < 20 else 1.1) * length
     margin = _GROWTH * length * height / (length + height)
-    direction = np.array([math.cos(math.radians(degrees)), math.sin(math.radians(degrees))], np.float32)
-    strip = Strip(np.array(centre, np.float32), direction, length + margin + _REACH * min(length, height), height + margin)
+    direction = np.array(
+        [math.cos(math.radians(degrees)), math.sin(math.radians(degrees))], np.float32
+    )
+    strip = Strip(
+        np.array(centre, np.float32),
+        direction,
+        length + margin + _REACH * min(length, height),
+        height + margin,
+    )
     return strip.turned() if on_end else strip

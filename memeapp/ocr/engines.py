@@ -25,17 +25,24 @@ class EasyOCR:
         except ImportError as error:
             raise MissingExtraError("EasyOCR", "easyocr") from error
         try:
-            self._reader = easyocr.Reader(list(languages or ["en"]), gpu, download_enabled=not offline, verbose=False)
+            self._reader = easyocr.Reader(
+                list(languages or ["en"]), gpu, download_enabled=not offline, verbose=False
+            )
         except ValueError as error:
             raise UsageError(f"EasyOCR cannot read these languages: {error}") from error
         except OSError as error:
-            raise MemeappError(f"EasyOCR could not get its models ({error}). Run it once while online.") from error
+            raise MemeappError(
+                f"EasyOCR could not get its models ({error}). Run it once while online."
+            ) from error
         self._lock = threading.Lock()  # torch uses every core already
 
     def read(self, picture: Picture) -> list[Strip]:
         with self._lock:
             found = self._reader.readtext(picture.pixels)
-        return [Strip.between(np.array(box, np.float32)[[0, 1, 3]], text, float(score)) for box, text, score in found]
+        return [
+            Strip.between(np.array(box, np.float32)[[0, 1, 3]], text, float(score))
+            for box, text, score in found
+        ]
 
 
 class Tesseract:
@@ -45,14 +52,20 @@ class Tesseract:
 
             installed = pytesseract.get_languages()
         except (ImportError, OSError) as error:
-            program = ", and install the program: apt install tesseract-ocr, or brew install tesseract"
+            program = (
+                ", and install the program: apt install tesseract-ocr, or brew install tesseract"
+            )
             raise MissingExtraError("Tesseract", "tesseract", program) from error
         if missing := set(languages) - set(installed):
-            raise UsageError(f"Tesseract has no data for {', '.join(sorted(missing))}. It has: {', '.join(installed)}.")
+            raise UsageError(
+                f"Tesseract has no data for {', '.join(sorted(missing))}. It has: {', '.join(installed)}."
+            )
         self._tesseract, self._languages = pytesseract, "+".join(languages) or None
 
     def read(self, picture: Picture, options: str = "") -> list[Strip]:
-        table = self._tesseract.image_to_data(picture.pixels, self._languages, options, output_type="dict")
+        table = self._tesseract.image_to_data(
+            picture.pixels, self._languages, options, output_type="dict"
+        )
         lines = defaultdict(list)
         for values in zip(*table.values(), strict=True):
             word = dict(zip(table, values, strict=True))

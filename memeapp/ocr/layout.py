@@ -49,7 +49,9 @@ def _groups(strips: Sequence[Strip]) -> list[list[Strip]]:
     beside = similar & (down <= 0.5 * lower) & (gap < 0.3 * lower)
     # A heading over two columns touches both, and must not tie them together.
     for side in (1, -1):
-        toward = stacked & (side * np.einsum("ib,ijb->ij", axes[:, 1], centres[None] - centres[:, None]) > 0)
+        toward = stacked & (
+            side * np.einsum("ib,ijb->ij", axes[:, 1], centres[None] - centres[:, None]) > 0
+        )
         for index in np.flatnonzero(toward.sum(1) > 1):
             others = np.flatnonzero(toward[index])
             if ((gap > 0) & ~beside)[np.ix_(others, others)].any():
@@ -72,7 +74,9 @@ def _by_rows(group: list[Strip]) -> list[Strip]:
     rows: list[list[Strip]] = []
     for strip in sorted(group, key=lambda strip: strip.centre @ down):
         first = rows[-1][0] if rows else None
-        if first is None or (strip.centre - first.centre) @ down > 0.5 * min(strip.height, first.height):
+        if first is None or (strip.centre - first.centre) @ down > 0.5 * min(
+            strip.height, first.height
+        ):
             rows.append([])
         rows[-1].append(strip)
     return [strip for row in rows for strip in sorted(row, key=lambda strip: strip.centre @ along)]
@@ -115,7 +119,10 @@ class _Panels:
     def _seams(self) -> list[NDArray[np.float64]]:
         small = self._picture.resized(_SEAM_SIDE, _SEAM_SIDE).astype(np.int16)
         seams = []
-        for view, size in ((small.swapaxes(0, 1), self._picture.width), (small, self._picture.height)):
+        for view, size in (
+            (small.swapaxes(0, 1), self._picture.width),
+            (small, self._picture.height),
+        ):
             sharp = (np.abs(view[2:] - view[:-2]).max(2) > 20).mean(1) > 0.7
             seams.append((np.flatnonzero(sharp) + 1.5) * size / _SEAM_SIDE)
         return seams
@@ -123,6 +130,9 @@ class _Panels:
     def divide(self, bands: list[list[_Block]], axis: int) -> bool:
         seams = self._seams[axis]
         return any(
-            ((seams > max(b.high[axis] for b in before)) & (seams < min(b.low[axis] for b in after))).any()
+            (
+                (seams > max(b.high[axis] for b in before))
+                & (seams < min(b.low[axis] for b in after))
+            ).any()
             for before, after in zip(bands, bands[1:], strict=False)
         )

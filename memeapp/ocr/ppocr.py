@@ -38,7 +38,9 @@ class PPOCR:
     def read(self, picture: Picture) -> list[Strip]:
         side, short = math.sqrt(picture.width * picture.height), min(picture.width, picture.height)
         least, most = _FIRST_SIDE
-        scale = min(2, max(min(max(least, side / 2), most) / side, min(1, _LEAST_SHORT_SIDE / short)))
+        scale = min(
+            2, max(min(max(least, side / 2), most) / side, min(1, _LEAST_SHORT_SIDE / short))
+        )
         found = detect(self._detector, picture, scale)
         small = [s for s in found if s.height * scale < _SMALL_TEXT and s.length > 2.5 * s.height]
         lines = self._recognised(picture, [strip for strip in found if strip not in small])
@@ -50,7 +52,9 @@ class PPOCR:
         if (sure and len(small) <= 1 and not muddled) or closer < 1.25 * scale:
             return lines + self._recognised(picture, small)
         finer = detect(self._detector, picture, closer)
-        again = self._recognised(picture, [s for s in finer if not any(line.holds(s.centre) for line in sure)])
+        again = self._recognised(
+            picture, [s for s in finer if not any(line.holds(s.centre) for line in sure)]
+        )
         for line in lines:
             if line not in sure:
                 rivals = [s for s in again if line.holds(s.centre) or s.holds(line.centre)]
@@ -61,7 +65,9 @@ class PPOCR:
     def _recognised(self, picture: Picture, strips: list[Strip]) -> list[Strip]:
         strips = [strip for strip in strips if strip.score >= _LEAST_HEAT]
         if len(strips) > MAX_LINES:
-            raise InputError(f"The picture has {len(strips):,} lines of text, over the limit of {MAX_LINES:,}.")
+            raise InputError(
+                f"The picture has {len(strips):,} lines of text, over the limit of {MAX_LINES:,}."
+            )
         first = self._recogniser.read(picture, strips, _SQUEEZED)
         return [self._best(picture, *read) for read in zip(strips, first, strict=True)]
 

@@ -24,7 +24,9 @@ def read_caption(engine: Engine, frames: Sequence[Picture]) -> Caption:
         unreadable |= _mostly_unreadable(strips)
         marked = with_roles([strip for strip in strips if not is_stray(strip)], frame)
         caption = reading_order([strip for strip, role in marked if role == "caption"], frame)
-        rest = sorted((pair for pair in marked if pair[1] != "caption"), key=lambda p: p[0].centre[1])
+        rest = sorted(
+            (pair for pair in marked if pair[1] != "caption"), key=lambda p: p[0].centre[1]
+        )
         found = [_line(strip, "caption", frame) for strip in caption]
         lines = _merged(lines, found + [_line(strip, role, frame) for strip, role in rest])
     value = " ".join(line.text for line in lines if line.role == "caption")

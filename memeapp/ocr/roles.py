@@ -14,11 +14,16 @@ _GENERATORS = (
 )
 _SUFFIX = r"(?:com|net|org|co|io|tv|me|in|ru|de|es|uk|id|us|info|link)"
 _GENERATOR = re.compile(
-    rf"(?:(?:made|created) (?:on|with|at) |via |www\.)?(?:{_GENERATORS})(?:[. ]?{_SUFFIX}\b)?\W*", re.I
+    rf"(?:(?:made|created) (?:on|with|at) |via |www\.)?(?:{_GENERATORS})(?:[. ]?{_SUFFIX}\b)?\W*",
+    re.I,
 )
 _TRAILING_GENERATOR = re.compile(rf"\s(?:{_GENERATORS})\.{_SUFFIX}$", re.I)
-_ADDRESS = re.compile(rf"https?:|\bwww\.|\w\w ?\. ?{_SUFFIX}(?:$|/)|\.(?:com|net|org|ly)\b|\bfb ?[/:]|©", re.I)
-_HANDLE = re.compile(r"(?:(?:ig|fb|insta\w*|twitter|via|by)\W{0,3})?@ ?[\w.]+\W*|[ur]/\w+|\w+_\w+", re.I)
+_ADDRESS = re.compile(
+    rf"https?:|\bwww\.|\w\w ?\. ?{_SUFFIX}(?:$|/)|\.(?:com|net|org|ly)\b|\bfb ?[/:]|©", re.I
+)
+_HANDLE = re.compile(
+    r"(?:(?:ig|fb|insta\w*|twitter|via|by)\W{0,3})?@ ?[\w.]+\W*|[ur]/\w+|\w+_\w+", re.I
+)
 _COUNT = r"\d[\d.,]* ?[km]?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _FURNITURE = re.compile(
@@ -54,7 +59,11 @@ def with_roles(strips: Sequence[Strip], picture: Picture) -> list[tuple[Strip, s
     """Size decides the doubtful cases: a big "3:00 AM" is the joke, and a small one a timestamp."""
     wordy = [strip for strip in strips if not _GENERATOR.fullmatch(strip.text)]
     main = _typical_height(wordy)
-    handles = [strip for strip in strips if _HANDLE.fullmatch(strip.text) or re.match(r"@\w+ ?[·•]", strip.text)]
+    handles = [
+        strip
+        for strip in strips
+        if _HANDLE.fullmatch(strip.text) or re.match(r"@\w+ ?[·•]", strip.text)
+    ]
     found = []
     for strip in strips:
         if mark := _TRAILING_GENERATOR.search(strip.text):
@@ -76,14 +85,24 @@ def _role(strip: Strip, size: float, handles: Sequence[Strip], picture: Picture)
     if size < 0.7 and (_ADDRESS.search(text) or _GENERATOR.search(text)):
         return "watermark"
     plain = re.fullmatch(r"[\w']+\W*", text)  # a bare number or word can be a caption's last line
-    if (size < 0.75 if plain else modest) and _FURNITURE.search(text) and not re.search(r"\w\w", _FURNITURE.sub("", text)):
+    if (
+        (size < 0.75 if plain else modest)
+        and _FURNITURE.search(text)
+        and not re.search(r"\w\w", _FURNITURE.sub("", text))
+    ):
         return "furniture"
     if modest and re.fullmatch(_BYLINE, text):
         return "furniture"
     if words <= 4 and any(_stands_over(strip, handle) for handle in handles):
         return "furniture"  # an account's display name
     margin = min(*strip.centre, picture.height - strip.centre[1], picture.width - strip.centre[0])
-    if words <= 3 and len(text) > 1 and size < 0.5 and strip.height < 0.05 * side and margin < 0.05 * side:
+    if (
+        words <= 3
+        and len(text) > 1
+        and size < 0.5
+        and strip.height < 0.05 * side
+        and margin < 0.05 * side
+    ):
         return "watermark"
     return "caption"
 

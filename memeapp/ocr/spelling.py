@@ -43,7 +43,7 @@ class Speller:
 
     def _mended(self, text: str, glyphs: Sequence[Glyph]) -> str:
         """An unknown word, with one character changed if that gives a common word."""
-        word = text.strip(".,!?:;\"“”()*")
+        word = text.strip('.,!?:;"“”()*')
         if _key(word) in self._counts or sum(char.isalpha() for char in word) < 2:
             return text
         start, options = text.index(word), []

@@ -4,8 +4,8 @@ import random
 import re
 import tomllib
 
-from trainers.datasets import OWN_DATA
 from memeapp.tasks import MISOGYNY_TYPES
+from trainers.datasets import OWN_DATA
 from trainers.datasets.examples import Example
 
 _SPELLINGS = str.maketrans("aeios", "4310$")

@@ -10,7 +10,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from PIL import Image
 
-EXPRESSIONS = ("neutral", "happiness", "surprise", "sadness", "anger", "disgust", "fear", "contempt")
+EXPRESSIONS = (
+    "neutral",
+    "happiness",
+    "surprise",
+    "sadness",
+    "anger",
+    "disgust",
+    "fear",
+    "contempt",
+)
 # As in the keypoint paper: an index into negative, neutral, positive.
 POLARITY = np.array([1, 2, 2, 0, 0, 0, 0, 0])
 ORIGINAL_LABELS = ("angry", "disgust", "fear", "happy", "sad", "surprise", "neutral")
@@ -35,12 +44,20 @@ def fer_faces(data: Path) -> Faces:
     else:
         rows = pd.read_csv(data / "ferplus/row_to_file.csv")
         with tarfile.open(data / "fer2013.tar.xz") as archive:
-            files = {m.name.removeprefix("fer2013/"): f.read() for m in archive if (f := archive.extractfile(m))}
-        pixels = [np.asarray(Image.open(io.BytesIO(files[name])).convert("L")) for name in rows.file]
+            files = {
+                m.name.removeprefix("fer2013/"): f.read()
+                for m in archive
+                if (f := archive.extractfile(m))
+            }
+        pixels = [
+            np.asarray(Image.open(io.BytesIO(files[name])).convert("L")) for name in rows.file
+        ]
         original = [ORIGINAL_LABELS.index(name.split("/")[1]) for name in rows.file]
         table = table.loc[rows.row]
     counts = table[[*EXPRESSIONS, "unknown", "NF"]].to_numpy(np.float32)
     counts = np.where(counts > 1, counts, 0)
     shares = counts[:, :8] / counts.sum(1, keepdims=True).clip(1)
     label = np.where(shares.max(1) > 0.5, shares.argmax(1), -1)
-    return Faces(np.array(pixels), shares, label, np.array(original), table.Usage.map(_SPLITS).to_numpy(str))
+    return Faces(
+        np.array(pixels), shares, label, np.array(original), table.Usage.map(_SPLITS).to_numpy(str)
+    )

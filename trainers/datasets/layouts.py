@@ -33,15 +33,21 @@ def own_table(data: Path) -> list[Example]:
     """A labels table (or a folder with `labels.csv`), with its pictures beside or below it."""
     table = data / "labels.csv" if data.is_dir() else data
     own = own_labels(read_table(table))
-    return _examples(table.parent, [table], FILE_COLUMNS, lambda row, path: labels_of(row, own, path))
+    return _examples(
+        table.parent, [table], FILE_COLUMNS, lambda row, path: labels_of(row, own, path)
+    )
 
 
 def mami(folder: Path) -> list[Example]:
     """`training.csv`, and `Test.csv` with `test_labels.txt` (no header) if they are there."""
-    tables = [path for path in sorted(folder.rglob("*.csv")) if path.stem.lower() in ("training", "test")]
+    tables = [
+        path for path in sorted(folder.rglob("*.csv")) if path.stem.lower() in ("training", "test")
+    ]
     answers = {}
     for path in folder.rglob("test_labels.txt"):
-        for name, *flags in (line.split() for line in path.read_text("utf-8-sig").splitlines() if line.strip()):
+        for name, *flags in (
+            line.split() for line in path.read_text("utf-8-sig").splitlines() if line.strip()
+        ):
             answers[name] = dict(zip(("misogyny", *MISOGYNY_TYPES), flags, strict=True))
 
     def labels(row: Row, path: Path) -> dict[str, int]:
@@ -64,19 +70,29 @@ def _memotion_labels(row: Row) -> dict[str, int]:
 
 
 def _examples(
-    folder: Path, tables: list[Path], file_columns: tuple[str, ...], labels: Callable[[Row, Path], dict[str, int]]
+    folder: Path,
+    tables: list[Path],
+    file_columns: tuple[str, ...],
+    labels: Callable[[Row, Path], dict[str, int]],
 ) -> list[Example]:
     def read(table: Path) -> Iterator[Example]:
         named = _split_named(table.stem)
         # Memotion 2 numbers each split's pictures from 1, in a folder named after the split.
-        own_folder = next((p for p in table.parent.glob("*_images") if named and _split_named(p.name) == named), folder)
+        own_folder = next(
+            (p for p in table.parent.glob("*_images") if named and _split_named(p.name) == named),
+            folder,
+        )
         pictures = pictures_by_stem(own_folder)
         for row in read_table(table, file_columns):
             beside = table.parent / row.file.replace("\\", "/")
             picture = beside if beside.is_file() else pictures.get(Path(beside.name).stem)
             if picture is None:
-                raise InputError(f"{table}, line {row.line}: there is no picture {row.file} under {folder}.")
-            split = _split_named(row.cells.get("split", "")) or (named if named != "train" else None)
+                raise InputError(
+                    f"{table}, line {row.line}: there is no picture {row.file} under {folder}."
+                )
+            split = _split_named(row.cells.get("split", "")) or (
+                named if named != "train" else None
+            )
             text = row.first((*TEXT_COLUMNS, "ocr_text")) or ""
             if found := labels(row, table):
                 yield Example("own", split or "", text, found, picture)
@@ -96,6 +112,11 @@ def _with_splits(examples: list[Example]) -> list[Example]:
     """A split that the data does not define takes a seventh of the training memes."""
     missing = [split for split in ("validation", "test") if all(e.split != split for e in examples)]
     given = [e for e in examples if e.split not in ("", "train")]
-    rest = sorted((e for e in examples if e.split in ("", "train")), key=lambda e: zlib.crc32(Path(str(e.picture)).name.encode()))
+    rest = sorted(
+        (e for e in examples if e.split in ("", "train")),
+        key=lambda e: zlib.crc32(Path(str(e.picture)).name.encode()),
+    )
     cycle = [*missing, *["train"] * (7 - len(missing))]
-    return given + [Example(e.source, cycle[i % 7], e.text, e.labels, e.picture) for i, e in enumerate(rest)]
+    return given + [
+        Example(e.source, cycle[i % 7], e.text, e.labels, e.picture) for i, e in enumerate(rest)
+    ]

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from trainers.datasets import OWN_DATA
 from memeapp.tasks import GRADED, MISOGYNY_TYPES, SENTIMENTS
+from trainers.datasets import OWN_DATA
 from trainers.datasets.examples import Example
 
 

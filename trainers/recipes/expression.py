@@ -16,26 +16,34 @@ from trainers.datasets.fer import EXPRESSIONS, POLARITY, fer_faces
 from trainers.export import Export
 from trainers.face_features import see_faces
 from trainers.graphs import Graph
-from trainers.loop import DEVICE, fit, shuffled_batches
+from trainers.loop import DEVICE, FAST_FLOAT, fit, shuffled_batches
 from trainers.workspace import Workspace
 
-_PIXEL_EPOCHS, _KEYPOINT_EPOCHS = 26, 30
+_PIXEL_EPOCHS, _KEYPOINT_EPOCHS = 17, 30
 _TO_POLARITY = np.eye(3, dtype=np.float32)[POLARITY]
 
 
 def _pixel_network() -> nn.Sequential:
     layers: list[nn.Module] = []
     channels = 1
-    for stage in ((32,), (64, 64), (128, 128), (192, 192)):
+    for stage in ((24,), (56,), (96, 96), (160, 160)):
         layers += [nn.MaxPool2d(2)] if layers else []
         for width in stage:
-            layers += [nn.Conv2d(channels, width, 3, padding=1, bias=False), nn.BatchNorm2d(width), nn.ReLU(True)]
+            layers += [
+                nn.Conv2d(channels, width, 3, padding=1, bias=False),
+                nn.BatchNorm2d(width),
+                nn.ReLU(True),
+            ]
             channels = width
-    return nn.Sequential(*layers, nn.AvgPool2d(2), nn.Flatten(), nn.Dropout(0.3), nn.Linear(channels * 9, 8))
+    return nn.Sequential(
+        *layers, nn.AvgPool2d(2), nn.Flatten(), nn.Dropout(0.3), nn.Linear(channels * 9, 8)
+    )
 
 
 def _keypoint_network() -> nn.Sequential:
-    return nn.Sequential(nn.Linear(194, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 8))
+    return nn.Sequential(
+        nn.Linear(194, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 8)
+    )
 
 
 def _standardised(crops: Tensor) -> Tensor:
@@ -69,7 +77,7 @@ def build(workspace: Workspace) -> Bundle:
 
     def pixel_loss(rows: Tensor) -> Tensor:
         batch = _jittered(crops[rows])
-        with torch.autocast(DEVICE.type, torch.bfloat16):
+        with torch.autocast(DEVICE.type, enabled=torch.float32 != FAST_FLOAT, dtype=torch.bfloat16):
             return functional.cross_entropy(cnn(batch).float(), votes[rows])
 
     batches = shuffled_batches(np.flatnonzero(usable), 64, _PIXEL_EPOCHS)
@@ -82,9 +90,13 @@ def build(workspace: Workspace) -> Bundle:
     # Validation faces decide how far each network is believed, which also calibrates them.
     held = (faces.split == "validation") & seen.found & (faces.label >= 0)
     with torch.no_grad():
-        by_pixels = torch.cat([cnn(_standardised(part[:, None])) for part in crops[held].split(256)]).numpy()
+        by_pixels = torch.cat(
+            [cnn(_standardised(part[:, None])) for part in crops[held].split(256)]
+        ).numpy()
         by_shape = mlp(shapes[held].flatten(1)).numpy()
-    blend = LogisticRegression(C=0.1, max_iter=1000).fit(np.hstack([by_pixels, by_shape]), faces.label[held])
+    blend = LogisticRegression(C=0.1, max_iter=1000).fit(
+        np.hstack([by_pixels, by_shape]), faces.label[held]
+    )
     polarity = LogisticRegression(C=0.1, max_iter=1000).fit(by_shape, POLARITY[faces.label[held]])
 
     export = Export(workspace)
@@ -98,7 +110,9 @@ def build(workspace: Workspace) -> Bundle:
             kind="stage",
             summary="A face's expression and sentiment, from its pixels and its 97 keypoints.",
             licence="For research only: FER2013 states no licence. FER+'s labels are MIT.",
-            training_data=["FER2013 (Goodfellow et al., 2013), labelled by FER+'s ten taggers (Barsoum et al., 2016)"],
+            training_data=[
+                "FER2013 (Goodfellow et al., 2013), labelled by FER+'s ten taggers (Barsoum et al., 2016)"
+            ],
             limits=[
                 "An expression is not a person's feelings.",
                 "It learnt from photographs; cartoons and animals are answered less well.",
@@ -123,7 +137,9 @@ def _fit_keypoints(shapes: Tensor, votes: Tensor) -> nn.Sequential:
     mlp = _keypoint_network()
 
     def loss(rows: Tensor) -> Tensor:
-        return functional.cross_entropy(mlp(white[rows] + 0.1 * torch.randn(len(rows), 194)), votes[rows])
+        return functional.cross_entropy(
+            mlp(white[rows] + 0.1 * torch.randn(len(rows), 194)), votes[rows]
+        )
 
     batches = shuffled_batches(np.arange(len(white)), 256, _KEYPOINT_EPOCHS)
     fit(mlp, batches, loss, torch.optim.AdamW(mlp.parameters(), 2e-3, weight_decay=0.5))
@@ -142,10 +158,18 @@ def _graph(
     def run(x: str, network: nn.Sequential) -> str:
         for index, layer in enumerate(network):
             if isinstance(layer, nn.Conv2d):
-                kernel, bias = (p.detach().numpy() for p in fuse_conv_bn_eval(layer, network[index + 1]).parameters())
+                kernel, bias = (
+                    p.detach().numpy()
+                    for p in fuse_conv_bn_eval(layer, network[index + 1]).parameters()
+                )
                 x = op("Conv", x, graph.half(kernel), bias, pads=[1, 1, 1, 1])
             elif isinstance(layer, nn.Linear):
-                x = op("Gemm", op("Flatten", x), *(p.detach().numpy() for p in layer.parameters()), transB=1)
+                x = op(
+                    "Gemm",
+                    op("Flatten", x),
+                    *(p.detach().numpy() for p in layer.parameters()),
+                    transB=1,
+                )
             elif isinstance(layer, nn.MaxPool2d | nn.AvgPool2d):
                 kind = "MaxPool" if isinstance(layer, nn.MaxPool2d) else "AveragePool"
                 x = op(kind, x, kernel_shape=[2, 2], strides=[2, 2])
@@ -156,8 +180,18 @@ def _graph(
     def probabilities(x: str, model: LogisticRegression) -> str:
         return op("Softmax", op("Gemm", x, model.coef_, model.intercept_, transB=1))
 
-    crop = op("Cast", graph.input("crop", np.uint8, ["batch", CROP_SIDE, CROP_SIDE]), to=onnx.TensorProto.FLOAT)
-    crop = op("LayerNormalization", op("Unsqueeze", crop, [1]), np.ones((CROP_SIDE, CROP_SIDE)), axis=2, epsilon=25.0)
+    crop = op(
+        "Cast",
+        graph.input("crop", np.uint8, ["batch", CROP_SIDE, CROP_SIDE]),
+        to=onnx.TensorProto.FLOAT,
+    )
+    crop = op(
+        "LayerNormalization",
+        op("Unsqueeze", crop, [1]),
+        np.ones((CROP_SIDE, CROP_SIDE)),
+        axis=2,
+        epsilon=25.0,
+    )
     by_shape = run(graph.input("keypoints", np.float32, ["batch", 97, 2]), mlp)
     expression = probabilities(op("Concat", run(crop, cnn), by_shape, axis=1), blend)
     return graph.model(

@@ -38,14 +38,18 @@ def build(workspace: Workspace) -> Bundle:
     memes = labelled_memes(workspace.data)
     validation = in_split(memes, "validation")
     # Only MET-Meme's pictures are large enough to read; held-out captions come through our OCR.
-    validation = [replace(meme, text="") if meme.source == "met-meme" else meme for meme in validation]
+    validation = [
+        replace(meme, text="") if meme.source == "met-meme" else meme for meme in validation
+    ]
     train, held = (_sample(workspace, part) for part in (in_split(memes, "train"), validation))
     posts = _sample(workspace, in_split(texts.edos(workspace.data), "validation"))
     contrast = _sample(workspace, in_split(contrast_sentences(), "validation"))
     # The same sentences on unrelated pictures: the picture must neither excuse nor accuse them.
     harmless = held.vectors[[not labels["misogyny"] for labels in held.labels], MODES["picture"]]
     contrast.vectors[:, MODES["picture"]] = np.resize(harmless, (len(contrast.labels), WIDTH))
-    fairness = replace(contrast, labels=[_misogyny_only(labels) for labels in contrast.labels], weight=0.15)
+    fairness = replace(
+        contrast, labels=[_misogyny_only(labels) for labels in contrast.labels], weight=0.15
+    )
     manifest = Manifest(
         name="heads",
         version="1.0.0",
@@ -59,7 +63,13 @@ def build(workspace: Workspace) -> Bundle:
         ],
         limits=_LIMITS,
     )
-    return _fit(workspace, manifest, train, held, {"both": [fairness], "text": [posts, fairness], "picture": []})
+    return _fit(
+        workspace,
+        manifest,
+        train,
+        held,
+        {"both": [fairness], "text": [posts, fairness], "picture": []},
+    )
 
 
 def build_for(workspace: Workspace, name: str, examples: Sequence[Example]) -> Bundle:
@@ -73,7 +83,9 @@ def build_for(workspace: Workspace, name: str, examples: Sequence[Example]) -> B
         training_data=[workspace.data.name],
         limits=_LIMITS,
     )
-    train, held = (_sample(workspace, in_split(examples, split)) for split in ("train", "validation"))
+    train, held = (
+        _sample(workspace, in_split(examples, split)) for split in ("train", "validation")
+    )
     return _fit(workspace, manifest, train, held, {mode: [] for mode in MODES})
 
 
@@ -92,7 +104,9 @@ def _sample(workspace: Workspace, examples: Sequence[Example]) -> Sample:
         if 0 < small.sum() < len(small):
             pictures[small] += pictures[~small].mean(0) - pictures[small].mean(0)
         vectors[:, MODES["picture"]] = pictures
-    labels = [e.labels if e.labels.get("misogyny", 1) else _without_types(e.labels) for e in examples]
+    labels = [
+        e.labels if e.labels.get("misogyny", 1) else _without_types(e.labels) for e in examples
+    ]
     return Sample(vectors, labels)
 
 
@@ -104,11 +118,19 @@ def _misogyny_only(labels: dict[str, int]) -> dict[str, int]:
     return {task: value for task, value in labels.items() if task in ("misogyny", *MISOGYNY_TYPES)}
 
 
-def _fit(workspace: Workspace, manifest: Manifest, train: Sample, held: Sample, extra: dict[str, list[Sample]]) -> Bundle:
+def _fit(
+    workspace: Workspace,
+    manifest: Manifest,
+    train: Sample,
+    held: Sample,
+    extra: dict[str, list[Sample]],
+) -> Bundle:
     tasks = list(dict.fromkeys(task for labels in train.labels for task in labels))
     probes = {task: fit_probes(task, train) + _tuned_probe(workspace, task) for task in tasks}
     if "people_offence" in probes:
-        probes["offence"] += [probe.mixed(np.ones((1, 3))) for probe in probes.pop("people_offence")]
+        probes["offence"] += [
+            probe.mixed(np.ones((1, 3))) for probe in probes.pop("people_offence")
+        ]
         probes["sentiment"] += [probe.mixed(_POLARITY) for probe in probes["feeling"]]
     weights: dict[str, Floats] = {}
     rules: dict[str, dict[str, Any]] = {}
@@ -119,24 +141,37 @@ def _fit(workspace: Workspace, manifest: Manifest, train: Sample, held: Sample, 
         sets = []
         for mode in MODES:
             samples = [held, *extra[mode]]
-            weight, bias = weights[f"{task}.{mode}.weight"], weights[f"{task}.{mode}.bias"] = blend(task, mode, candidates, samples)
+            weight, bias = weights[f"{task}.{mode}.weight"], weights[f"{task}.{mode}.bias"] = blend(
+                task, mode, candidates, samples
+            )
             for vectors, labels in (sample.select(task, mode) for sample in samples):
                 if len(labels) and (not sets or (task == "misogyny" and mode != "picture")):
                     sets.append((labels, probabilities(task, vectors @ weight + bias)))
         if not sets:
-            raise InputError(f'No validation meme has a label for "{task}". Label more memes, or drop the column.')
+            raise InputError(
+                f'No validation meme has a label for "{task}". Label more memes, or drop the column.'
+            )
         rules[task] = rule_of(task, sets)
         truth, found = sets[0]
         if task in CLASSES:
-            scores[f"validation {task}, macro-F1"] = macro_f1(truth, (found * rules[task]["weights"]).argmax(1))
+            scores[f"validation {task}, macro-F1"] = macro_f1(
+                truth, (found * rules[task]["weights"]).argmax(1)
+            )
         elif 0 < np.count_nonzero(truth) < len(truth):
             scores[f"validation {task}, AUC"] = auc(truth, found[:, 0])
         if task in MISOGYNY_TYPES:
-            rules[task]["reliable"] = sum(labels.get(task, 0) for labels in train.labels) >= _RELIABLE
+            rules[task]["reliable"] = (
+                sum(labels.get(task, 0) for labels in train.labels) >= _RELIABLE
+            )
     export = Export(workspace)
-    save_file({name: np.ascontiguousarray(w) for name, w in weights.items()}, export.folder / "heads.safetensors")
+    save_file(
+        {name: np.ascontiguousarray(w) for name, w in weights.items()},
+        export.folder / "heads.safetensors",
+    )
     requires = {name: workspace.store.get(name).manifest.version for name in ("vision", "language")}
-    return export.finish(replace(manifest, settings={"tasks": rules}, requires=requires, scores=scores))
+    return export.finish(
+        replace(manifest, settings={"tasks": rules}, requires=requires, scores=scores)
+    )
 
 
 def _tuned_probe(workspace: Workspace, task: str) -> list[Probe]:

@@ -9,7 +9,12 @@ from trainers.workspace import Workspace
 # Later wheels hold no models.
 WHEEL = "mediapipe==0.10.21"
 _NETWORKS = {
-    "near": ("face_detection/face_detection_short_range", 128, -1.0, ["scores", "coarse_scores", "boxes", "coarse_boxes"]),
+    "near": (
+        "face_detection/face_detection_short_range",
+        128,
+        -1.0,
+        ["scores", "coarse_scores", "boxes", "coarse_boxes"],
+    ),
     "far": ("face_detection/face_detection_full_range_sparse", 192, -1.0, ["scores", "boxes"]),
     "mesh": ("face_landmark/face_landmark", 192, 0.0, ["points", "presence"]),
 }

@@ -42,7 +42,9 @@ def build(workspace: Workspace) -> Bundle:
         for word, count in word_counts(workspace.data).items()
         if count >= (_COMMON if len(word) > 3 else _COMMON_IF_SHORT)
     }
-    (export.folder / "english.txt").write_text("\n".join(sorted(english)), encoding="utf-8", newline="\n")
+    (export.folder / "english.txt").write_text(
+        "\n".join(sorted(english)), encoding="utf-8", newline="\n"
+    )
     return export.finish(
         Manifest(
             name="language",
@@ -69,17 +71,35 @@ def _graph(tensors: Tensors, adapters: dict[str, NDArray[Any]]) -> onnx.ModelPro
     ids = graph.input("ids", np.int64, ["batch", "tokens"])
     mask = graph.input("mask", np.int32, ["batch", "tokens"])
     table = op("Cast", layers.weight("embeddings.word_embeddings.weight"), to=TensorProto.FLOAT16)
-    places = op("Add", *(layers.weight(f"embeddings.{kind}_embeddings.weight") for kind in ("position", "token_type")))
+    places = op(
+        "Add",
+        *(
+            layers.weight(f"embeddings.{kind}_embeddings.weight")
+            for kind in ("position", "token_type")
+        ),
+    )
     # RoBERTa's positions start at 2.
     places = op("Slice", places, [2], op("Add", op("Shape", ids, start=1), [2]))
-    x = layers.norm(op("Add", op("Cast", op("Gather", table, ids), to=TensorProto.FLOAT), places), "embeddings.LayerNorm")
+    x = layers.norm(
+        op("Add", op("Cast", op("Gather", table, ids), to=TensorProto.FLOAT), places),
+        "embeddings.LayerNorm",
+    )
     for index in range(12):
         name = f"encoder.layer.{index}"
-        query, key, value = (layers.linear(x, f"{name}.attention.self.{part}", INT8_BLOCKS) for part in ("query", "key", "value"))
-        mixed = layers.linear(layers.attention(query, key, value, mask), f"{name}.attention.output.dense")
+        query, key, value = (
+            layers.linear(x, f"{name}.attention.self.{part}", INT8_BLOCKS)
+            for part in ("query", "key", "value")
+        )
+        mixed = layers.linear(
+            layers.attention(query, key, value, mask), f"{name}.attention.output.dense"
+        )
         x = layers.norm(op("Add", x, mixed), f"{name}.attention.output.LayerNorm")
         hidden = op("Gelu", layers.linear(x, f"{name}.intermediate.dense", INT8_BLOCKS))
-        x = layers.norm(op("Add", x, layers.linear(hidden, f"{name}.output.dense")), f"{name}.output.LayerNorm")
+        x = layers.norm(
+            op("Add", x, layers.linear(hidden, f"{name}.output.dense")), f"{name}.output.LayerNorm"
+        )
     weights = op("Unsqueeze", op("Cast", mask, to=TensorProto.FLOAT), [2])
-    total, count = (op("ReduceSum", value, [1], keepdims=0) for value in (op("Mul", x, weights), weights))
+    total, count = (
+        op("ReduceSum", value, [1], keepdims=0) for value in (op("Mul", x, weights), weights)
+    )
     return graph.model(embedding=op("Div", total, count))

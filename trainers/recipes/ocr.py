@@ -23,7 +23,9 @@ def build(workspace: Workspace) -> Bundle:
             kind="stage",
             summary="Reads the text in a picture: PP-OCRv6 small, with English word counts for spacing.",
             licence=f"PP-OCRv6: Apache-2.0, PaddlePaddle. The word counts: {RESEARCH_ONLY}",
-            training_data=["Word counts: MET-Meme, Memotion, GoEmotions, EDOS, HaHackathon and TweetEval"],
+            training_data=[
+                "Word counts: MET-Meme, Memotion, GoEmotions, EDOS, HaHackathon and TweetEval"
+            ],
             limits=[
                 "It reads Latin scripts, Chinese and Japanese; not Cyrillic, Arabic or Indic scripts.",
                 "It does not read emoji.",

@@ -42,11 +42,17 @@ def _graph(tensors: Tensors) -> onnx.ModelProto:
     op, layers = graph.op, Layers(graph, tensors, epsilon=1e-6)
 
     def mlp(x: str, norm: str, name: str, hint: str = INT8) -> str:
-        hidden = op("FastGelu", layers.linear(layers.norm(x, norm), f"{name}.fc1", hint), domain="com.microsoft")
+        hidden = op(
+            "FastGelu",
+            layers.linear(layers.norm(x, norm), f"{name}.fc1", hint),
+            domain="com.microsoft",
+        )
         return op("Add", x, layers.linear(hidden, f"{name}.fc2", hint))
 
     grid = SIDE // PATCH
-    x = op("Cast", graph.input("pixels", np.uint8, ["batch", SIDE, SIDE, 3]), to=onnx.TensorProto.FLOAT)
+    x = op(
+        "Cast", graph.input("pixels", np.uint8, ["batch", SIDE, SIDE, 3]), to=onnx.TensorProto.FLOAT
+    )
     x = op("Reshape", op("Sub", op("Div", x, 127.5), 1.0), [0, grid, PATCH, grid, PATCH * 3])
     x = op("Reshape", op("Transpose", x, perm=[0, 1, 3, 2, 4]), [0, grid * grid, -1])
     kernel = op("Transpose", layers.weight("embeddings.patch_embedding.weight"), perm=[0, 2, 3, 1])
@@ -57,14 +63,21 @@ def _graph(tensors: Tensors) -> onnx.ModelProto:
         name = f"encoder.layers.{index}"
         hint = INT8 if index else ""  # the first layer would cause half of int8's error
         normed = layers.norm(x, f"{name}.layer_norm1")
-        mixed = layers.attention(*(layers.linear(normed, f"{name}.self_attn.{p}_proj", hint) for p in "qkv"))
+        mixed = layers.attention(
+            *(layers.linear(normed, f"{name}.self_attn.{p}_proj", hint) for p in "qkv")
+        )
         x = op("Add", x, layers.linear(mixed, f"{name}.self_attn.out_proj", hint))
         x = mlp(x, f"{name}.layer_norm2", f"{name}.mlp", hint)
     x = layers.norm(x, "post_layernorm")
 
     def projected(value: str, index: int) -> str:
         matrix, bias = (
-            op("Slice", layers.weight(f"head.attention.in_proj_{part}"), [index * WIDTH], [(index + 1) * WIDTH])
+            op(
+                "Slice",
+                layers.weight(f"head.attention.in_proj_{part}"),
+                [index * WIDTH],
+                [(index + 1) * WIDTH],
+            )
             for part in ("weight", "bias")
         )
         return layers.affine(value, matrix, bias)

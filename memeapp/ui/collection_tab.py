@@ -1,0 +1,261 @@
+"""Many memes: analyse them or open earlier results, then chart, search and review them."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import gradio as gr
+
+from memeapp import pages
+from memeapp.analyzer import Analyzer
+from memeapp.collection.batch import Batch, Result
+from memeapp.collection.findings import Findings
+from memeapp.collection.formats import Lines, read_results
+from memeapp.collection.inputs import Item
+from memeapp.errors import InputError
+from memeapp.results import Analysis
+from memeapp.ui.browsing import FILTERS, PAGE, Open, Query, Visit, uploaded_items
+from memeapp.ui.events import Values, clickable, on, shown_errors
+from memeapp.ui.meme_tab import MemeTab
+from memeapp.ui.uploads import Uploads, visitor_of
+from memeapp.workers import in_order
+
+Thing = TypeVar("Thing")
+MAX_SHARED_MEMES = 20_000
+_RESULT_FILES = (".jsonl", ".json", ".csv", ".parquet")
+_FOCUS = {
+    "like": "most like the one you chose",
+    "copies": "near-duplicates",
+    "group": "of one template",
+}
+
+
+class CollectionTab:
+    def __init__(self, analyzer: Analyzer, uploads: Uploads, meme: MemeTab, tabs: gr.Tabs) -> None:
+        self._analyzer, self._uploads, self._meme, self._tabs = analyzer, uploads, meme, tabs
+        # All visitors' batches take turns at these, one meme at a time. Single memes need none.
+        self._turns = threading.Semaphore(analyzer.workers)
+        self._visit = gr.State(Visit(), delete_callback=lambda visit: visit.stop.set())
+        with gr.Row(equal_height=True):
+            self._files = gr.File(
+                label="Pictures, ZIP archives, or an earlier result file",
+                file_count="multiple",
+                height=150,
+                scale=3,
+                elem_id="collection-files",
+            )
+            with gr.Column(scale=2):
+                self._path = gr.Textbox(
+                    label="Or a folder, ZIP or result file on this machine",
+                    max_lines=1,
+                    visible=not uploads.shared,
+                )
+                with gr.Row():
+                    start, cancel = gr.Button("Analyse", variant="primary"), gr.Button("Cancel")
+        self._status = gr.HTML(elem_id="collection-status")
+        with gr.Column(visible=False) as self._body:
+            self._overview = gr.HTML(elem_id="overview")
+            with gr.Tabs() as self._views:
+                with gr.Tab("Review queue", id="queue"):
+                    steps = self._queue()
+                with gr.Tab("Templates"):
+                    self._templates = clickable(elem_id="templates")
+            with gr.Row():
+                exports = {
+                    name: gr.Button(f"Download {title}")
+                    for name, title in (("csv", "CSV"), ("jsonl", "JSON Lines"))
+                }
+            self._download = gr.File(label="Download", visible=False, elem_id="download")
+
+        asked, gallery = [self._visit, *self._controls], [self._gallery, self._count]
+        loaded = [
+            self._status,
+            self._body,
+            self._overview,
+            self._templates,
+            self._controls[2],
+            self._download,
+        ]
+        run = on(
+            [start.click, self._path.submit],
+            self._run,
+            [self._visit, self._files, self._path, *meme.inputs],
+            loaded,
+            concurrency_limit=20,
+            trigger_mode="once",
+        )
+        on(
+            [run.success, *(control.input for control in self._controls)],
+            partial(self._turn, None),
+            asked,
+            gallery,
+        )
+        on([cancel.click], lambda values: values[self._visit].stop.set(), [self._visit], [])
+        for button, step in steps.items():
+            on([button.click], partial(self._turn, step), asked, gallery)
+        on(
+            [self._gallery.click, self._templates.click],
+            self._clicked,
+            [*asked, *meme.inputs],
+            [*gallery, self._views, tabs, *meme.outputs],
+        )
+        for name, button in exports.items():
+            on([button.click], self._exporter(name), [self._visit], [self._download])
+
+    def _queue(self) -> dict[gr.Button, int]:
+        with gr.Row():
+            self._controls = [  # in the order of Query's fields
+                gr.Textbox(label="Search words", max_lines=1),
+                gr.Dropdown(list(FILTERS), label="Show", min_width=120),
+                gr.Dropdown([], label="Sort by"),
+                gr.Slider(0, 1, 0, step=0.05, label="Least score"),
+                gr.Checkbox(label="Lowest first", min_width=120),
+                gr.Checkbox(True, label="Group near-duplicates"),
+            ]
+        self._count, self._gallery = gr.Markdown(elem_id="count"), clickable(elem_id="gallery")
+        with gr.Row():
+            return {
+                gr.Button(label, size="sm"): step
+                for label, step in (("Previous", -1), ("Back to all", 0), ("Next", 1))
+            }
+
+    def _run(self, values: Values) -> Iterator[Values]:
+        visit: Visit = values[self._visit]
+        visit.stop.clear()
+        typed = "" if self._uploads.shared else values[self._path].strip().strip('"')
+        paths = [str(Path(typed).expanduser())] if typed else values[self._files] or []
+        earlier = [Path(path) for path in paths if path.lower().endswith(_RESULT_FILES)]
+        with shown_errors(), closing(Batch(self._meme.chosen(values))) as batch:
+            others = [path for path in paths if Path(path) not in earlier]
+            items = list(
+                batch.inputs.expand(others) if typed else uploaded_items(others, batch.inputs)
+            )
+            if len(earlier) > 1 or not (items or earlier):
+                raise InputError("Add pictures, a ZIP archive with pictures, or one result file.")
+            path = earlier[0] if earlier else self._uploads.new_path("results.jsonl")
+            if not earlier:
+                yield from self._analysed(batch, items, path, visit)
+            yield {self._status: pages.render("meme", "message", "Grouping…")}
+            results = self._limited(read_results(path, path.name))
+            findings = Findings(results, self._analyzer.stages.bundle("templates"))
+        visit.open = Open(
+            findings, path, {item.source: item for item in items}, not self._uploads.shared
+        )
+        visit.focus = None
+        groups, scores = findings.groups(2 * PAGE), findings.scores
+        cards = pages.cards(findings, [group.key for group in groups], visit.open.thumbnail)
+        remarks = (
+            [f"Cancelled after {len(findings.table):,} of {len(items):,}."]
+            if visit.stop.is_set()
+            else []
+        )
+        remarks += (
+            [f"Skipped {batch.inputs.skipped:,} files that are not pictures."]
+            if batch.inputs.skipped
+            else []
+        )
+        yield {
+            self._status: " ".join(remarks),
+            self._body: gr.Column(visible=True),
+            self._overview: pages.render("collection", "overview", findings),
+            self._templates: pages.render("collection", "templates", groups, cards, True),
+            self._controls[2]: gr.Dropdown(
+                [(name.removesuffix("_score").replace("_", ": "), name) for name in scores],
+                value="misogyny_score" if "misogyny_score" in scores else next(iter(scores), None),
+            ),
+            self._download: gr.File(visible=False),
+        }
+
+    def _limited(self, things: Iterable[Thing]) -> Iterator[Thing]:
+        for count, thing in enumerate(things):
+            if self._uploads.shared and count == MAX_SHARED_MEMES:
+                raise InputError(f"This server takes up to {MAX_SHARED_MEMES:,} memes at a time.")
+            yield thing
+
+    def _analysed(
+        self, batch: Batch, items: list[Item], path: Path, visit: Visit
+    ) -> Iterator[Values]:
+        def in_turn(item: Item) -> Result:
+            with self._turns:
+                return batch.analyze(item)
+
+        items, lines, told = list(self._limited(items)), Lines("jsonl"), 0.0
+        with path.open("w", encoding="utf-8") as file:
+            for done, result in enumerate(in_order(in_turn, items, self._analyzer.workers), 1):
+                file.write(lines.line(result))
+                if visit.stop.is_set():
+                    return
+                if time.monotonic() > told + 0.4:
+                    told = time.monotonic()
+                    yield {
+                        self._status: pages.render(
+                            "meme",
+                            "bar",
+                            f"{done:,} of {len(items):,}",
+                            done / len(items),
+                            f"{done / len(items):.0%}",
+                        )
+                    }
+
+    def _turn(self, step: int | None, values: Values) -> Values:
+        """A step of None starts the list again, and 0 also ends "more like this" and its kin."""
+        visit: Visit = values[self._visit]
+        if visit.open is None:
+            return {self._count: ""}
+        visit.focus = None if step == 0 else visit.focus
+        query = Query(*(values[control] for control in self._controls))
+        found = visit.open.matching(query, visit.focus)
+        last = max(1, math.ceil(len(found) / PAGE))
+        visit.page = min(max(visit.page + step, 0), last - 1) if step else 0
+        cards = pages.cards(
+            visit.open.findings, found[visit.page * PAGE :][:PAGE].tolist(), visit.open.thumbnail
+        )
+        focus = f", {_FOCUS[visit.focus[0]]}" if visit.focus else ""
+        return {
+            self._gallery: pages.render("collection", "gallery", cards, query.score, True),
+            self._count: f"{len(found):,} memes{focus}. Page {visit.page + 1:,} of {last:,}.",
+        }
+
+    def _clicked(self, values: Values, event: gr.EventData, request: gr.Request) -> Values:
+        visit: Visit = values[self._visit]
+        kind, index = next(
+            (kind, int(getattr(event, kind))) for kind in ("open", *_FOCUS) if hasattr(event, kind)
+        )
+        if kind != "open" or visit.open is None:
+            visit.focus = (kind, index)
+            return self._turn(None, values) | {self._views: gr.Tabs(selected="queue")}
+        stored, text = visit.open.findings.result(index), visit.open.findings.table.text[index]
+        result = Analysis.from_dict(stored) if stored else None
+        return self._meme.open(values, visit.open.item(index), request, result, text) | {
+            self._tabs: gr.Tabs(selected="meme")
+        }
+
+    def _exporter(self, name: str) -> Callable[[Values, gr.Request], Values]:
+        def export(values: Values, request: gr.Request) -> Values:
+            opened: Open = values[self._visit].open
+            path, lines = (
+                self._uploads.new_path(f"results.{name}"),
+                Lines(name, opened.findings.custom),
+            )
+            with shown_errors(), path.open("w", encoding="utf-8", newline="") as file:
+                file.write(lines.header())
+                for stored in read_results(opened.path, opened.path.name):
+                    if stored.result is None and name == "jsonl":
+                        raise InputError(
+                            "These results came from a CSV, which lacks much that JSON Lines has."
+                        )
+                    file.write(
+                        lines.line(stored.result) if stored.result else lines.flat_line(stored.row)
+                    )
+            return {
+                self._download: gr.File(
+                    self._uploads.grant(path, visitor_of(dict(request.cookies))), visible=True
+                )
+            }
+
+        return export

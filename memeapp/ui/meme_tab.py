@@ -1,0 +1,344 @@
+"""One meme: one input and one caption, which serve the four verdict tabs."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+from markupsafe import Markup
+
+from memeapp import pages
+from memeapp.analyzer import Analyzer
+from memeapp.collection.inputs import Item, read_item
+from memeapp.decoding import decode
+from memeapp.errors import InputError
+from memeapp.explanation import explain
+from memeapp.faces.keypoints import REPRESENTATIONS
+from memeapp.options import OCR_ENGINES
+from memeapp.results import Analysis
+from memeapp.tasks import EMOTIONS
+from memeapp.ui.corrections import Corrections
+from memeapp.ui.drawing import drawing
+from memeapp.ui.events import Values, clickable, on, shown_errors
+from memeapp.ui.uploads import Uploads, visitor_of
+
+_EXAMPLES = {path.stem: path for path in sorted((Path(__file__).parent / "examples").glob("*.jpg"))}
+_TABS = {
+    "sentiment": "Sentiment",
+    "emotion": "Emotion type",
+    "misogyny": "Misogyny",
+    "faces": "Face keypoints",
+}
+_WELCOME = "Add a picture, pick an example, or type a caption."
+_BROWSER_FORMATS = (b"\xff\xd8", b"GIF8", b"RIFF", b"\x89PNG")
+_PREVIEW = 1000
+
+
+@dataclass(frozen=True)
+class Meme:
+    """What a visitor has open."""
+
+    item: Item | None = None
+    result: Analysis | None = None
+    preview: Markup | None = None
+
+
+class MemeTab:
+    def __init__(self, analyzer: Analyzer, uploads: Uploads) -> None:
+        self._analyzer, self._uploads = analyzer, uploads
+        self._state = gr.State(Meme())
+        with gr.Row():
+            with gr.Column(scale=2, min_width=300):
+                examples = self._input_column()
+            with gr.Column(scale=3, min_width=300):
+                self._verdict_column()
+        self.inputs = [
+            self._state,
+            self._engine,
+            self._languages,
+            self._representation,
+            *self._methods.values(),
+            *self._thresholds.values(),
+        ]
+        self.outputs = [
+            self._state,
+            self._picture,
+            self._caption,
+            self._notes,
+            *self._panels.values(),
+            *self._whys.values(),
+            *self._corrections.fields,
+        ]
+        busy = {"show_progress": "minimal", "show_progress_on": list(self._panels.values())}
+        typed = [*self.inputs, self._caption]
+        on(
+            [self._picture.input],
+            self._uploaded,
+            [*self.inputs, self._picture],
+            self.outputs,
+            **busy,
+        )
+        on([examples.click], self._example, self.inputs, self.outputs, **busy)
+        on(
+            [self._engine.input, self._languages.submit],
+            self._read_again,
+            self.inputs,
+            self.outputs,
+            **busy,
+        )
+        on(
+            [menu.input for menu in self._methods.values()],
+            self._rerun,
+            typed,
+            self.outputs,
+            **busy,
+        )
+        # These leave the caption box alone, as the user may be typing in it.
+        rest = [part for part in self.outputs if part not in (self._caption, self._picture)]
+        on(
+            [self._caption.input, *(s.change for s in self._thresholds.values())],
+            self._edited,
+            typed,
+            rest,
+        )
+        on([self._representation.input], self._redrawn, self.inputs, rest)
+        for (tab, task), button in self._why_buttons.items():
+            on(
+                [button.click],
+                partial(self._why, tab, task),
+                self.inputs,
+                [self._whys[tab]],
+                show_progress="minimal",
+            )
+
+    def _input_column(self) -> gr.HTML:
+        self._picture = gr.Image(
+            label="Meme",
+            sources=["upload", "clipboard", "webcam"],
+            type="filepath",
+            height=340,
+            buttons=[],
+            webcam_options=gr.WebcamOptions(mirror=False),
+            elem_id="picture",
+        )
+        # Gradio would decode the file itself, and lose its transparency, depth or frames.
+        self._picture.preprocess = lambda payload: payload and payload.path  # type: ignore[method-assign]
+        self._caption = gr.Textbox(
+            label="Caption",
+            placeholder="Read from the picture. Edit it, or type one.",
+            lines=2,
+            max_lines=8,
+            elem_id="caption",
+        )
+        examples = clickable(
+            pages.render(
+                "meme",
+                "examples",
+                {name: pages.thumbnail(Item(name, str(path))) for name, path in _EXAMPLES.items()},
+            )
+        )
+        with gr.Accordion("Settings", open=False):
+            self._engine = gr.Radio(list(OCR_ENGINES), value="default", label="OCR engine")
+            self._languages = gr.Textbox(
+                label="Its languages",
+                placeholder="easyocr: en,id    tesseract: eng,ind",
+                max_lines=1,
+                visible=not self._uploads.shared,
+            )
+            self._thresholds = {
+                task: gr.Slider(
+                    0,
+                    1,
+                    self._analyzer.rules[task]["thresholds"][0],
+                    step=0.01,
+                    label=f"Threshold for {task}",
+                )
+                for task in ("misogyny", "offence")
+            }
+        return examples
+
+    def _verdict_column(self) -> None:
+        self._panels, self._whys, self._methods, self._why_buttons = {}, {}, {}, {}
+        methods = self._analyzer.stages.methods()
+        with gr.Tabs():
+            for tab, title in _TABS.items():
+                with gr.Tab(title, render_children=True):
+                    self._panels[tab] = gr.HTML(
+                        pages.render("meme", "message", _WELCOME), elem_id=tab
+                    )
+                    tasks = EMOTIONS if tab == "emotion" else (tab,)
+                    if tab == "faces":
+                        self._representation = gr.Radio(
+                            list(REPRESENTATIONS), value="directed graph", label="Draw as"
+                        )
+                    else:
+                        with gr.Row():
+                            for task in tasks:
+                                label = f"Why {task}?" if tab == "emotion" else "Why?"
+                                self._why_buttons[tab, task] = gr.Button(
+                                    label, size="sm", min_width=110
+                                )
+                        self._whys[tab] = gr.HTML(elem_id=f"why-{tab}")
+                    names = [
+                        name
+                        for name, bundle in methods.items()
+                        if self._offers(name, bundle.settings, tab, tasks)
+                    ]
+                    self._methods[tab] = gr.Dropdown(
+                        ["default", *names],
+                        label="Method",
+                        visible=bool(names),
+                        elem_id=f"method-{tab}",
+                    )
+        self._notes = gr.HTML(elem_id="notes")
+        self._corrections = Corrections(self._uploads, self._state, _described)
+
+    def _offers(
+        self, name: str, settings: dict[str, Any], tab: str, tasks: tuple[str, ...]
+    ) -> bool:
+        """On a shared server, a visitor's choice must not start a download."""
+        covers = (
+            settings.get("faces")
+            if tab == "faces"
+            else settings.get("tasks", {}).keys() & set(tasks)
+        )
+        return bool(covers) and not (
+            self._uploads.shared and self._analyzer.stages.store.find(name) is None
+        )
+
+    def chosen(self, values: Values) -> Analyzer:
+        """The analyzer with this visitor's settings."""
+        engine, defaults = values[self._engine], self._analyzer.rules
+        moved = {
+            task: values[slider]
+            for task, slider in self._thresholds.items()
+            if values[slider] != defaults[task]["thresholds"][0]
+        }
+        return self._analyzer.using(
+            ocr=engine,
+            ocr_languages=None
+            if engine == "default" or self._uploads.shared
+            else values[self._languages],
+            method=list(dict.fromkeys(values[menu] for menu in self._methods.values())),
+            thresholds=moved,
+        )
+
+    def open(
+        self,
+        values: Values,
+        item: Item | None,
+        request: gr.Request,
+        stored: Analysis | None = None,
+        text: str | None = None,
+        uploaded: bool = False,
+    ) -> Values:
+        """Show a picture's analysis, or a stored one. The input shows it too, unless it does already."""
+        with shown_errors():
+            analyzer = self.chosen(values)
+            try:
+                content = read_item(item) if item else None
+                frames = decode(content) if content else []
+            except InputError as error:
+                stored, frames = stored or analyzer.failure(None, error), []
+            result = stored or analyzer.analyze(content, text=text)
+        shown = next((frame for frame in frames if frame.frame in result.frames[:1]), None)
+        meme = Meme(
+            item if shown else None, result, pages.data_uri(shown, _PREVIEW) if shown else None
+        )
+        updates = self._shown(meme, values, analyzer) | {
+            self._caption: result.text.value if result.text else ""
+        }
+        if shown and content and not (uploaded and content.startswith(_BROWSER_FORMATS)):
+            path = self._uploads.new_path("preview.jpg")
+            path.write_bytes(pages.jpeg(shown, _PREVIEW))
+            updates[self._picture] = self._uploads.grant(path, visitor_of(dict(request.cookies)))
+        elif not uploaded:
+            updates[self._picture] = None
+        return updates
+
+    def _uploaded(self, values: Values, request: gr.Request) -> Values:
+        if path := values[self._picture]:
+            return self.open(values, Item(Path(path).name, path), request, uploaded=True)
+        return self._shown(Meme(), values, self._analyzer) | {self._caption: ""}
+
+    def _example(self, values: Values, event: gr.EventData, request: gr.Request) -> Values:
+        path = _EXAMPLES[event.open]
+        return self.open(values, Item(path.name, str(path)), request)
+
+    def _read_again(self, values: Values, request: gr.Request) -> Values:
+        with shown_errors():
+            self.chosen(values)
+        item = values[self._state].item
+        return self.open(values, item, request) if item else {self._state: values[self._state]}
+
+    def _rerun(self, values: Values, request: gr.Request) -> Values:
+        item = values[self._state].item
+        return (
+            self.open(values, item, request, text=values[self._caption])
+            if item
+            else self._edited(values)
+        )
+
+    def _edited(self, values: Values) -> Values:
+        meme, text = values[self._state], values[self._caption]
+        with shown_errors():
+            analyzer = self.chosen(values)
+            if meme.result and meme.result.width and meme.result.features:
+                result = analyzer.revise(meme.result, text)
+                if result.error:  # keep the picture's part for the next edit
+                    raise InputError(result.error)
+            else:
+                result = analyzer.analyze(text=text) if text.strip() else None
+        return self._shown(
+            replace(meme, result=result), values, analyzer, faces=not (result and result.width)
+        )
+
+    def _redrawn(self, values: Values) -> Values:
+        return self._shown(values[self._state], values, self.chosen(values))
+
+    def _why(self, tab: str, task: str, values: Values) -> Values:
+        meme = values[self._state]
+        if not meme.result or meme.result.error:
+            return {self._whys[tab]: pages.render("meme", "message", _WELCOME)}
+        with shown_errors():
+            found = explain(
+                self.chosen(values), meme.result, task, read_item(meme.item) if meme.item else None
+            )
+        return {self._whys[tab]: pages.render("meme", "why", found, meme.result, meme.preview)}
+
+    def _shown(self, meme: Meme, values: Values, analyzer: Analyzer, faces: bool = True) -> Values:
+        result = meme.result
+        updates: Values = {
+            self._state: meme,
+            self._notes: pages.render("meme", "notes", result) if result else "",
+        }
+        for tab in _TABS if faces else self._whys:
+            if result is None or (not result.error and getattr(result, tab) is None):
+                page = pages.render(
+                    "meme", "message", "This part was not analysed." if result else _WELCOME
+                )
+            elif result.error:
+                page = pages.render("meme", "failure", result.error)
+            elif tab == "faces":
+                drawings = [
+                    drawing(face, values[self._representation]) for face in result.faces or ()
+                ]
+                page = pages.render("meme", tab, result, meme.preview, drawings)
+            else:
+                page = pages.render("meme", tab, result, analyzer.rules)
+            updates[self._panels[tab]] = page
+        return (
+            updates
+            | dict.fromkeys(self._whys.values(), "")
+            | self._corrections.filled(result or Analysis())
+        )
+
+
+def _described(meme: Meme) -> tuple[str, str, str] | None:
+    """Pasted pictures all have one name, so the key comes from the picture too."""
+    if not (meme.result and (name := meme.item.source if meme.item else meme.result.source)):
+        return None
+    key = hashlib.sha256(ascii((name, meme.preview)).encode()).hexdigest()[:16]
+    return key, name, meme.result.text.value if meme.result.text else ""
