@@ -55,9 +55,13 @@ class Analyzer:
     ) -> None:
         self.stages = Stages(Store(offline=offline), choose_device(device.lower()))
         self._pool = ThreadPoolExecutor(max(2, cores()), "memeapp")
-        self._arguments = dict(
-            only=only, method=method, ocr=ocr, ocr_languages=ocr_languages, thresholds=thresholds
-        )
+        self._arguments: dict[str, Any] = {
+            "only": only,
+            "method": method,
+            "ocr": ocr,
+            "ocr_languages": ocr_languages,
+            "thresholds": thresholds,
+        }
         self._configure(**self._arguments)
 
     def using(self, **options: Any) -> "Analyzer":
@@ -133,7 +137,7 @@ class Analyzer:
         """The version of each bundle that an analysis uses."""
         names = ["ocr"] if picture and read and self._reading and self._ocr[0] == "default" else []
         names += ["vision"] * picture + ["language"] if self._judging else []
-        names += ["keypoints", "expression"] if picture and "faces" in self.parts else []
+        names += ["faces", "expression"] if picture and "faces" in self.parts else []
         used = [*map(self.stages.bundle, names), *(method.bundle for method in self.methods)]
         return {bundle.manifest.name: bundle.manifest.version for bundle in used}
 
@@ -259,8 +263,8 @@ def _main_first(frames: list[Picture]) -> list[Picture]:
 
 def _remarks(result: Analysis) -> Iterator[str]:
     if len(result.frames) > 1:
-        frames = ", ".join(map(str, sorted(result.frames)))
-        yield f"Animation: frames {frames} were sampled; picture and faces are from frame {result.frames[0]}."
-    if result.misogyny and result.misogyny.present:
-        if rare := [name for name, kind in result.misogyny.types.items() if not kind.reliable]:
-            yield f"Too few memes were there to learn from to trust these types: {', '.join(rare)}."
+        frames, main = ", ".join(map(str, sorted(result.frames))), result.frames[0]
+        yield f"Animation: frames {frames} were sampled; picture and faces are from frame {main}."
+    types = result.misogyny.types if result.misogyny and result.misogyny.present else {}
+    if rare := [name for name, kind in types.items() if not kind.reliable]:
+        yield f"Too few memes were there to learn from to trust these types: {', '.join(rare)}."

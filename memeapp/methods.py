@@ -57,8 +57,12 @@ class Heads(Method):
                 passages @ self._weights[f"{task}.{mode}.weight"]
                 + self._weights[f"{task}.{mode}.bias"]
             )
-            found[task] = logits.max(0) if task in _BY_WORST_PASSAGE else logits.mean(0)
+            found[task] = over_passages(task, logits)
         return found
+
+
+def over_passages(task: str, logits: Floats) -> Floats:
+    return np.asarray(logits.max(0) if task in _BY_WORST_PASSAGE else logits.mean(0))
 
 
 def head_inputs(features: Features) -> tuple[str, Floats]:

@@ -50,7 +50,7 @@ class Stages:
         return self.once("language", lambda: LanguageEncoder(self.bundle("language"), self.device))
 
     def faces(self) -> FaceFinder:
-        return self.once("faces", lambda: FaceFinder(self.bundle("keypoints")))
+        return self.once("faces", lambda: FaceFinder(self.bundle("faces")))
 
     def expression(self) -> ExpressionReader:
         return self.once("expression", lambda: ExpressionReader(self.bundle("expression")))

@@ -44,10 +44,7 @@ class Graph:
         name = f"{source}_{len(self._graph.initializer)}"
         tensor = self._graph.initializer.add(name=name, dims=shape)
         tensor.data_type = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        tensor.data_location = TensorProto.EXTERNAL
-        length = int(np.prod(shape)) * np.dtype(dtype).itemsize
-        for key, value in (("location", source), ("offset", offset), ("length", length)):
-            tensor.external_data.add(key=key, value=str(value))
+        point_at(tensor, source, offset, int(np.prod(shape)) * np.dtype(dtype).itemsize)
         return name
 
     def input(self, name: str, dtype: Any, shape: Shape) -> str:
@@ -61,6 +58,13 @@ class Graph:
             self._graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(self._graph, opset_imports=opsets, ir_version=10)
+
+
+def point_at(tensor: TensorProto, source: str, offset: int, length: int) -> None:
+    tensor.ClearField("raw_data")
+    tensor.data_location = TensorProto.EXTERNAL
+    for key, value in (("location", source), ("offset", offset), ("length", length)):
+        tensor.external_data.add(key=key, value=str(value))
 
 
 def tensor_table(safetensors: bytes) -> dict[str, tuple[int, int, list[int]]]:

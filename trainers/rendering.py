@@ -13,6 +13,8 @@ from typing import Any
 import pandas as pd
 from PIL import Image, ImageDraw, ImageFont
 
+from trainers.text_metrics import words
+
 _SIDE = 600
 # These have words printed on them, so their true caption is not known.
 _PRINTED = """aag because cake cmm crazypills crow disastergirl dragon exit friends gears headaches
@@ -44,16 +46,48 @@ def rendered_memes(
         image = image.resize((round(image.width * scale), round(image.height * scale)))
         capitals, parts = rng.random() < 0.7, []
         for box in templates[name]["boxes"]:
-            words = " ".join(
+            text = " ".join(
                 rng.choice(sentences)[
                     : rng.randint(3, 7) if box["scale_x"] > 0.6 else rng.randint(1, 4)
                 ]
             )
-            parts.append(words.upper() if capitals else words)
+            parts.append(text.upper() if capitals else text)
             _write(image, parts[-1], box, font)
-        file = BytesIO()
-        image.save(file, "JPEG", quality=85)
-        yield file.getvalue(), " ".join(parts)
+        yield _jpeg(image), " ".join(parts)
+
+
+def rendered_screenshots(
+    data: Path, fonts: Sequence[Path | None], count: int, seed: int
+) -> Iterator[tuple[bytes, str]]:
+    """A post in small type above a picture, and every word of it: names, counts and times too."""
+    rng, sentences = random.Random(seed), _sentences(data)[seed % 2 :: 2]
+    pictures = sorted((data / "templates").glob("*.webp"))
+    pictures = [path for path in pictures if path.stem not in _PRINTED.split()]
+    for _ in range(count):
+        paper, ink = rng.choice([("white", "black"), ("#15202b", "white")])
+        name, size = rng.choice(sentences)[:2], rng.randint(12, 17)
+        post = textwrap.wrap(" ".join(rng.choice(sentences)[:30]).capitalize(), 900 // size)
+        lines = [(" ".join(name).title(), ink), ("@" + "".join(words(" ".join(name))), "grey")]
+        lines += [(line, ink) for line in post]
+        lines += [
+            (f"{rng.randint(1, 12)}:{rng.randint(10, 59)} PM   {rng.randint(2, 999)} Likes", "grey")
+        ]
+        image = Image.new("RGB", (_SIDE, 420 + 24 * len(lines)), paper)
+        font = _font(rng.choice(fonts), size)
+        for row, (line, colour) in enumerate(lines):
+            ImageDraw.Draw(image).text((16, 10 + 24 * row), line, colour, font)
+        image.paste(Image.open(rng.choice(pictures)).resize((568, 390)), (16, 16 + 24 * len(lines)))
+        yield _jpeg(image), " ".join(line for line, _ in lines)
+
+
+def _jpeg(image: Image.Image) -> bytes:
+    file = BytesIO()
+    image.save(file, "JPEG", quality=85)
+    return file.getvalue()
+
+
+def _font(file: Path | None, size: int) -> Any:
+    return ImageFont.truetype(file, size) if file else ImageFont.load_default(size)
 
 
 @cache
@@ -68,7 +102,7 @@ def _write(image: Image.Image, text: str, box: dict[str, Any], font_file: Path |
     draw = ImageDraw.Draw(layer)
     outline = "white" if box["color"] == "black" else "black"
     for size in range(56, 8, -2):
-        font = ImageFont.truetype(font_file, size) if font_file else ImageFont.load_default(size)
+        font = _font(font_file, size)
         letters = max(1, int(0.9 * width * len(text) / font.getlength(text)))
         wrapped = textwrap.fill(text, letters, break_long_words=False)
         style: dict[str, Any] = {

@@ -41,6 +41,10 @@ class Probe:
         return Probe(self.part, self.weight @ matrix, self.bias @ matrix)
 
 
+def type_is_reliable(training_labels: Labels) -> bool:
+    return bool(training_labels.sum() >= 60)
+
+
 def fit_probes(task: str, train: Sample) -> list[Probe]:
     found = {part: train.select(task, part) for part in ("picture", "text")}
     return [Probe(part, *fit_linear(task, *rows)) for part, rows in found.items() if len(rows[1])]
@@ -67,25 +71,28 @@ def blend(
         counts.append(np.full(len(labels), sample.weight / max(1, len(labels))))
     logits, truth = np.concatenate(columns, 1), np.concatenate(targets)
     count = np.concatenate(counts)[:, None] * max(1, len(counts[0]))
-    prior = np.array([1 / max(1, len(probes))] * len(probes) + [0.0] * outputs)
-    firmness = np.array([4.0] * len(probes) + [0.5] * outputs)
+    shares, shift = best_mix(task, logits, truth, count)
+    weight, bias = np.tensordot(shares, weights, 1), shares @ biases + shift
+    return weight.astype(np.float32), bias.astype(np.float32)
+
+
+def best_mix(
+    task: str, logits: Numbers, truth: Numbers, count: Numbers | float = 1.0
+) -> tuple[Numbers, Numbers]:
+    """A share for each model, and a shift for each output. `logits` is (models, examples, outputs)."""
+    models, _, outputs = logits.shape
+    prior = np.array([1 / max(1, models)] * models + [0.0] * outputs)
+    firmness = np.array([4.0] * models + [0.5] * outputs)
 
     def loss(values: Numbers) -> tuple[float, Numbers]:
-        shares, shift = values[: len(probes)], values[len(probes) :]
+        shares, shift = values[:models], values[models:]
         scores = probabilities(task, np.tensordot(shares, logits, 1) + shift).clip(1e-9, 1 - 1e-9)
         misses = 0 if task in CLASSES else (1 - truth) * np.log1p(-scores)
         errors = count * (scores - truth)
         slope = np.concatenate([(logits * errors).sum((1, 2)), errors.sum(0)])
-        total = (
-            -(count * (truth * np.log(scores) + misses)).sum()
-            + firmness @ (values - prior) ** 2 / 2
-        )
-        return total, slope + firmness * (values - prior)
+        total = -(count * (truth * np.log(scores) + misses)).sum()
+        return total + firmness @ (values - prior) ** 2 / 2, slope + firmness * (values - prior)
 
-    values = minimize(
-        loss, prior, jac=True, bounds=[(0, None)] * len(probes) + [(None, None)] * outputs
-    ).x
-    shares, shift = values[: len(probes)], values[len(probes) :]
-    return np.tensordot(shares, weights, 1).astype(np.float32), (shares @ biases + shift).astype(
-        np.float32
-    )
+    bounds = [(0, None)] * models + [(None, None)] * outputs
+    values = minimize(loss, prior, jac=True, bounds=bounds).x
+    return values[:models], values[models:]

@@ -1,6 +1,8 @@
 """Where a recipe reads, caches and writes."""
 
 import hashlib
+import json
+import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +16,7 @@ from memeapp.models.store import SHIPPED, Store
 from memeapp.workers import cores, in_order
 
 Item = TypeVar("Item")
+PEERS = Path(__file__).parent / "peers.py"
 _CHUNK = 500
 
 
@@ -22,6 +25,8 @@ class Workspace:
     data: Path
     cache: Path
     output: Path = SHIPPED
+    fonts: Sequence[Path | None] = (None,)  # to render memes with; None is Pillow's own
+    peers: Path | None = None  # a Python that can run `peers.py`
 
     def __post_init__(self) -> None:
         self.cache.mkdir(parents=True, exist_ok=True)
@@ -34,6 +39,18 @@ class Workspace:
         """A cache key for features that these bundles compute."""
         manifests = [self.store.get(name).manifest for name in bundles]
         return "-".join((m.assembled_from or m.fingerprint)[:8] for m in manifests)
+
+    def by_peer(self, part: str, paths: Sequence[Path]) -> list[dict[str, Any]]:
+        """What one part of `peers.py` makes of these pictures."""
+
+        def run(files: tuple[Path, ...]) -> list[dict[str, Any]]:
+            command, listing = [str(self.peers), "-P", str(PEERS), part], "\n".join(map(str, files))
+            done = subprocess.run(
+                command, input=listing, stdout=subprocess.PIPE, text=True, check=True
+            )
+            return list(map(json.loads, done.stdout.splitlines()))
+
+        return list(self.cached(f"peer_{part}", [tuple(paths)], run)[0])
 
     def cached(
         self, label: str, items: Sequence[Item], compute: Callable[[Item], Any]
@@ -59,6 +76,8 @@ class Workspace:
 
 
 def _identity(item: object) -> object:
+    if isinstance(item, tuple):
+        return tuple(map(_identity, item))
     if isinstance(item, Path):
         return (item.name, item.stat().st_size, item.stat().st_mtime_ns)
     return item

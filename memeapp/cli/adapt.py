@@ -49,11 +49,13 @@ def run(options: Namespace) -> int:
     for outcome in outcomes:
         before = "-" if outcome.before is None else f"{outcome.before:.3f}"
         print(
-            f"{printable(outcome.task):<18} {outcome.memes:>6}  {outcome.measure:<9} {before:>6}  {outcome.after:.3f}"
+            f"{printable(outcome.task):<18} {outcome.memes:>6}  {outcome.measure:<9} {before:>6}  "
+            f"{outcome.after:.3f}"
         )
     if passed_over:
         say(
-            f"Left as they were, for want of {LEAST_EXAMPLES} examples each of two values: {', '.join(passed_over)}."
+            f"Left as they were, for want of {LEAST_EXAMPLES} examples each of two values: "
+            f"{', '.join(passed_over)}."
         )
     print(f"Wrote {bundle.folder}. Use it with --method {options.name}.")
     return 0
@@ -76,7 +78,8 @@ def _from_results(
         ):
             if row.line in found:
                 raise InputError(
-                    f'{options.labels}, line {row.line}: "{row.file}" fits several results. Give more of its path.'
+                    f'{options.labels}, line {row.line}: "{row.file}" fits several results. '
+                    "Give more of its path."
                 )
             found[row.line] = Features.from_dict(stored.result["features"])
             caption = row.first(TEXT_COLUMNS)

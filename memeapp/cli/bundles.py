@@ -28,7 +28,7 @@ def run(options: Namespace) -> int:
     elif options.action == "import":
         print(f"Installed: {', '.join(sharing.import_archive(store, options.file))}")
     elif options.action == "export":
-        names = [name for name in dict.fromkeys([*DEFAULT_BUNDLES, *store.names()])]
+        names = list(dict.fromkeys([*DEFAULT_BUNDLES, *store.names()]))
         sharing.export_archive([store.get(name) for name in names], options.file)
         print(f"Wrote {options.file}: {', '.join(names)}")
     else:

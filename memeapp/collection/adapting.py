@@ -68,13 +68,15 @@ def adapt(
         outcomes.append(Outcome(task, len(truth), measure, before, _score(task, truth, held_out)))
     if not outcomes:
         raise InputError(
-            f"No label has {LEAST_EXAMPLES} examples each of two values to learn from. Label more memes."
+            f"No label has {LEAST_EXAMPLES} examples each of two values to learn from. "
+            "Label more memes."
         )
     manifest = replace(
         base.manifest,
         name=name,
         version=own_version(b"".join(weight.tobytes() for weight in weights.values())),
-        summary=f'Bundle "{base.manifest.name}", adapted to {len(examples):,} memes that its user labelled.',
+        summary=f'Bundle "{base.manifest.name}", '
+        f"adapted to {len(examples):,} memes that its user labelled.",
         training_data=[*base.manifest.training_data, "The user's own labels"],
         scores={f"cross-validated {o.task}, {o.measure}": o.after for o in outcomes},
         settings={"tasks": base.settings["tasks"] | rules},

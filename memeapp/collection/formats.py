@@ -155,7 +155,8 @@ def _stored(line: str | bytes) -> Stored:
 def _check_version(version: int) -> None:
     if version > FORMAT:
         raise InputError(
-            f"These results have format {version}, and this memeapp reads up to {FORMAT}. Upgrade memeapp."
+            f"These results have format {version}, and this memeapp reads up to {FORMAT}. "
+            "Upgrade memeapp."
         )
 
 

@@ -65,7 +65,8 @@ def read_table(path: Path, file_columns: Sequence[str] = FILE_COLUMNS) -> list[R
     found = [header for separator in ",;\t|" if (header := _header(text, separator, file_columns))]
     if not found:
         raise InputError(
-            f"{path} has no header row with a file column ({', '.join(file_columns)}) and another column."
+            f"{path} has no header row with a file column ({', '.join(file_columns)}) and another "
+            "column."
         )
     _, start, separator, names = max(found, key=lambda header: (header[0], -header[1]))
     if repeated := {name for name in names if name and names.count(name) > 1}:
@@ -78,7 +79,8 @@ def read_table(path: Path, file_columns: Sequence[str] = FILE_COLUMNS) -> list[R
             line = start + 1 + reader.line_num
             if any(value.strip() for value in values[len(names) :]):
                 raise InputError(
-                    f"{path}, line {line}: more cells than the header has. Put text with {separator!r} in quotes."
+                    f"{path}, line {line}: more cells than the header has. "
+                    f"Put text with {separator!r} in quotes."
                 )
             cells = dict.fromkeys(names, "") | dict(
                 zip(names, (from_text_cell(value.strip()) for value in values), strict=False)
@@ -138,7 +140,8 @@ class RowIndex:
         for other in others:
             if other.cells != first.cells:
                 raise InputError(
-                    f"{self._table}, lines {first.line} and {other.line}: both fit {source}, and they differ."
+                    f"{self._table}, lines {first.line} and {other.line}: both fit {source}, "
+                    "and they differ."
                 )
         for row in (first, *others):
             self.unmatched.pop(row.line, None)

@@ -34,6 +34,7 @@ MESH_INDICES = [index for chain in CHAINS.values() for index in chain]
 _BOUNDS = pairwise(accumulate(map(len, CHAINS.values()), initial=0))
 SPANS = {name: slice(*bounds) for name, bounds in zip(CHAINS, _BOUNDS, strict=True)}
 EDGES = [edge for span in SPANS.values() for edge in pairwise(range(span.start, span.stop))]
+VECTORS = [(s.start, end) for s in SPANS.values() for end in range(s.start + 1, s.stop)]
 
 
 def face_axes(keypoints: Floats) -> tuple[Floats, Floats]:

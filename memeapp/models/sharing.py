@@ -119,7 +119,8 @@ def _install(
                 )
             if manifest.networks and not manifest.assembled_from:
                 raise BundleError(
-                    f'Bundle "{name}" of {origin} is not assembled. Use "memeapp bundles export" to make finished ones.'
+                    f'Bundle "{name}" of {origin} is not assembled. '
+                    'Use "memeapp bundles export" to make finished ones.'
                 )
             folder = staging / check_name(name)
             folder.mkdir()
@@ -132,7 +133,8 @@ def _install(
                     shutil.copyfileobj(file, copy, 1 << 20)
                 if sha256(folder / file_name) != digest:
                     raise BundleError(
-                        f"{origin} is damaged: {name}/{file_name} does not match its checksum. Nothing was installed."
+                        f"{origin} is damaged: {name}/{file_name} does not match its checksum. "
+                        "Nothing was installed."
                     )
             # It was chosen by hand, so a later release must not swap it for its own.
             (folder / MANIFEST).write_text(
@@ -151,7 +153,8 @@ def _hub_errors(repo: str) -> Iterator[None]:
     except (OSError, ValueError, httpx.HTTPError) as error:
         reason = " ".join(str(error).split())[:300]
         raise BundleError(
-            f'The Hub did not serve {repo}: {reason} If it is private, set HF_TOKEN or run "hf auth login".'
+            f"The Hub did not serve {repo}: {reason} If it is private, "
+            'set HF_TOKEN or run "hf auth login".'
         ) from error
 
 

@@ -15,7 +15,7 @@ from memeapp.models.manifest import MANIFEST, Bundle, check_name
 
 SHIPPED = Path(__file__).parent.parent / "bundles"
 CHOSEN = "elsewhere"  # what a bundle that the user brought was assembled from
-DEFAULT_BUNDLES = ("ocr", "vision", "language", "heads", "keypoints", "expression", "templates")
+DEFAULT_BUNDLES = ("ocr", "vision", "language", "heads", "faces", "expression", "templates")
 
 
 def shipped_bundles() -> dict[str, Bundle]:
@@ -87,7 +87,7 @@ class Store:
 
     @contextmanager
     def installing(self) -> Iterator[Path]:
-        """A scratch folder to write bundles into, one folder each. They are installed if all goes well."""
+        """A scratch folder to write bundles' folders into. They are installed if all goes well."""
         with self._lock(), self._staging() as staging:
             yield staging
             for bundle in [Bundle.open(folder) for folder in sorted(staging.iterdir())]:

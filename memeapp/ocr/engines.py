@@ -58,7 +58,8 @@ class Tesseract:
             raise MissingExtraError("Tesseract", "tesseract", program) from error
         if missing := set(languages) - set(installed):
             raise UsageError(
-                f"Tesseract has no data for {', '.join(sorted(missing))}. It has: {', '.join(installed)}."
+                f"Tesseract has no data for {', '.join(sorted(missing))}. It has: "
+                f"{', '.join(installed)}."
             )
         self._tesseract, self._languages = pytesseract, "+".join(languages) or None
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -134,5 +135,5 @@ class _Panels:
                 (seams > max(b.high[axis] for b in before))
                 & (seams < min(b.low[axis] for b in after))
             ).any()
-            for before, after in zip(bands, bands[1:], strict=False)
+            for before, after in pairwise(bands)
         )

@@ -8,8 +8,8 @@ from memeapp.ocr.strips import Strip
 from memeapp.pictures import Picture
 
 _GENERATORS = (
-    r"imgfl[il]p|imgur|meme ?generator|meme ?center|quick ?meme|make ?a ?meme|meme ?crunch|ifunny|9gag"
-    r"|mematic|memeful|meme ?shappen|memegen|memedroid|meme ?maker|memecreator|livememe|diylol"
+    r"imgfl[il]p|imgur|meme ?generator|meme ?center|quick ?meme|make ?a ?meme|meme ?crunch"
+    r"|ifunny|9gag|mematic|memeful|meme ?shappen|memegen|memedroid|meme ?maker|memecreator|livememe|diylol"
     r"|icanhascheezburger|som\w{0,3} ?cards|shutterstock|getty ?images|picsart|demotivation\w*"
 )
 _SUFFIX = r"(?:com|net|org|co|io|tv|me|in|ru|de|es|uk|id|us|info|link)"
@@ -33,8 +33,8 @@ _FURNITURE = re.compile(
             r"\d{1,4}[/.-]\d\d?[/.-]\d{2,4}",
             rf"(?:\d\d? ?{_MONTH}|{_MONTH} ?\d\d?\b),? ?(?:\d{{4}}|\d\d)?(?: at\b)?",
             r"\d+ ?(?:[smhdw]|secs?|mins?|hrs?|(?:minute|hour|day|week|month|year)s? ago)\b(?: ago)?",
-            rf"(?:{_COUNT} ?)?\b(?:likes?|retweets?|reposts?|quote tweets?|comments?|shares?|views|repl(?:y|ies)"
-            r"|notes|points|favou?rites|follow(?:ing|ers)?|upvotes)\b",
+            rf"(?:{_COUNT} ?)?\b(?:likes?|retweets?|reposts?|quote tweets?|comments?"
+            r"|shares?|views|repl(?:y|ies)|notes|points|favou?rites|follow(?:ing|ers)?|upvotes)\b",
             r"twitter (?:for \w+|web \w+)|translate tweet|replying to|view all|see more|just now",
             r"\b(?:delivered|imessage|text message|sponsored|lte|[345]g|verizon|at&t|t-mobile)\b",
             r"@ ?[\w.]+",

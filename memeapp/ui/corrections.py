@@ -23,7 +23,7 @@ class Corrections:
     ) -> None:
         """`describe` gives the current meme's key, file name and caption."""
         self._uploads, self._current, self._describe = uploads, current, describe
-        # The key only has to stay the same between runs; the labels never leave the browser's storage.
+        # The secret guards nothing: it only has to stay the same between runs.
         self._kept = gr.BrowserState({}, storage_key="memeapp-corrections-1", secret="memeapp")
         with gr.Accordion("Correct the labels", open=False):
             with gr.Row():

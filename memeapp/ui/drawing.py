@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from memeapp.faces.keypoints import EDGES, REPRESENTATIONS, SPANS
+from memeapp.faces.keypoints import EDGES, REPRESENTATIONS, VECTORS
 from memeapp.results import Box, Face
 
 Point = tuple[float, float]
@@ -21,11 +21,7 @@ class Drawing:
 def drawing(face: Face, representation: str) -> Drawing:
     """A weighted edge is coloured by its weight, which is its angle."""
     coordinates, vectors, *_ = REPRESENTATIONS
-    pairs = [] if representation == coordinates else EDGES
-    if representation == vectors:
-        pairs = [
-            (span.start, end) for span in SPANS.values() for end in range(span.start + 1, span.stop)
-        ]
+    pairs = {coordinates: [], vectors: VECTORS}.get(representation, EDGES)
     edges = []
     for start, end in ((face.keypoints[a], face.keypoints[b]) for a, b in pairs):
         hue = round(2 * math.degrees(math.atan2(end[1] - start[1], end[0] - start[0]))) % 360

@@ -32,7 +32,8 @@ def build(analyzer: Analyzer, uploads: Uploads) -> gr.Blocks:
     )
     with gr.Blocks(title="memeapp", analytics_enabled=False) as app:
         gr.HTML(
-            f"<h1>memeapp</h1><p>What a meme says, and how it means it. {stay} Running on {analyzer.device.name.upper()}.</p>"
+            "<h1>memeapp</h1><p>What a meme says, and how it means it. "
+            f"{stay} Running on {analyzer.device.name.upper()}.</p>"
         )
         with gr.Tabs() as tabs:
             with gr.Tab("One meme", id="meme"):

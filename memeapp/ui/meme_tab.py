@@ -234,7 +234,7 @@ class MemeTab:
         text: str | None = None,
         uploaded: bool = False,
     ) -> Values:
-        """Show a picture's analysis, or a stored one. The input shows it too, unless it does already."""
+        """Show a picture's analysis, or a stored one. The input shows the picture too."""
         with shown_errors():
             analyzer = self.chosen(values)
             try:

@@ -62,7 +62,8 @@ def serve(
         )
         if options.share and not link:
             print(
-                "There is no shared link: the tunnel failed, for the reason above. The local app works.",
+                "There is no shared link: the tunnel failed, for the reason above. "
+                "The local app works.",
                 flush=True,
             )
         if not options.no_browser:

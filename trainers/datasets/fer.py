@@ -23,6 +23,7 @@ EXPRESSIONS = (
 # As in the keypoint paper: an index into negative, neutral, positive.
 POLARITY = np.array([1, 2, 2, 0, 0, 0, 0, 0])
 ORIGINAL_LABELS = ("angry", "disgust", "fear", "happy", "sad", "surprise", "neutral")
+ORIGINAL_EXPRESSIONS = ("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral")
 _SPLITS = {"Training": "train", "PublicTest": "validation", "PrivateTest": "test"}
 
 

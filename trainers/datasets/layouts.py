@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from memeapp.collection.labels import labels_of, own_labels
@@ -10,7 +10,6 @@ from memeapp.collection.tables import FILE_COLUMNS, TEXT_COLUMNS, Row, read_tabl
 from memeapp.errors import InputError
 from memeapp.tasks import MISOGYNY_TYPES
 from trainers.datasets.examples import Example
-from trainers.datasets.memes import pictures_by_stem
 
 _MEMOTION = {
     ("humour", "humour"): "not_funny funny very_funny hilarious",
@@ -26,7 +25,9 @@ _SPLIT_WORDS = {"train": "train", "val": "validation", "dev": "validation", "tes
 def memotion(folder: Path) -> list[Example]:
     """Memotion 1's `labels.csv`, or Memotion 2's `memotion_train.csv` and its like."""
     tables = sorted([*folder.rglob("labels.csv"), *folder.rglob("memotion_*.csv")])
-    return _examples(folder, tables, ("image_name", "id"), lambda row, _: _memotion_labels(row))
+    return _examples(
+        folder, tables, ("image_name", "id"), lambda row, _: memotion_labels(row.cells)
+    )
 
 
 def own_table(data: Path) -> list[Example]:
@@ -59,10 +60,15 @@ def mami(folder: Path) -> list[Example]:
 LAYOUTS = {"memotion": memotion, "mami": mami, "csv": own_table}
 
 
-def _memotion_labels(row: Row) -> dict[str, int]:
+def pictures_by_stem(folder: Path) -> dict[str, Path]:
+    """Copies of a dataset differ in file type, so a picture is known by its stem."""
+    return {path.stem: path for path in sorted(folder.rglob("*")) if path.is_file()}
+
+
+def memotion_labels(cells: Mapping[str, str]) -> dict[str, int]:
     labels = {}
     for (column, task), scale in _MEMOTION.items():
-        value = row.cells.get(column, "")
+        value = cells.get(column, "")
         value = value.removeprefix("very_") if task == "sentiment" else value
         if value in scale.split():
             labels[task] = scale.split().index(value)

@@ -1,5 +1,6 @@
 """MET-Meme and Memotion 1, joined with our model labels and their split."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -7,11 +8,7 @@ import pandas as pd
 from memeapp.tasks import GRADED, MISOGYNY_TYPES, SENTIMENTS
 from trainers.datasets import OWN_DATA
 from trainers.datasets.examples import Example
-
-
-def pictures_by_stem(folder: Path) -> dict[str, Path]:
-    """Copies of a dataset differ in file type, so a picture is known by its stem."""
-    return {path.stem: path for path in sorted(folder.rglob("*")) if path.is_file()}
+from trainers.datasets.layouts import memotion_labels, pictures_by_stem
 
 
 def labelled_memes(data: Path) -> list[Example]:
@@ -36,3 +33,13 @@ def labelled_memes(data: Path) -> list[Example]:
             labels["people_offence"] = int(met_labels.at[file, "offensiveness detection"][0] != "0")
         examples.append(Example(source, row["split"], texts[source][file], labels, picture))
     return examples
+
+
+def with_memotion_labels(data: Path, memes: list[Example]) -> list[Example]:
+    """The same memes with Memotion's own labels: MET-Meme's through their twins, if they have one."""
+    rows = pd.read_csv(data / "memotion/labels.csv").to_dict("records")
+    labels = {("memotion", Path(row["image_name"]).stem): memotion_labels(row) for row in rows}
+    for twin in pd.read_csv(data / "memotion/same_as_met_meme.csv").itertuples():
+        known = labels.get(("memotion", Path(twin.image_name).stem), {})
+        labels["met-meme", Path(twin.metmeme_file_name).stem] = known
+    return [replace(m, labels=labels.get((m.source, Path(str(m.picture)).stem), {})) for m in memes]

@@ -70,10 +70,11 @@ def hatemoji(data: Path) -> list[Example]:
 def goemotions(data: Path) -> list[Example]:
     names = (data / "goemotions/labels.txt").read_text(encoding="utf-8").split()
     table = pd.read_csv(data / "goemotions/train.tsv", sep="\t", names=["text", "ids", "key"])
+    sentiments = {name: i for i, group in enumerate(_GO_SENTIMENTS) for name in group.split()}
     examples = []
     for row in table[~table.ids.str.contains(",")].itertuples():
         name = names[int(row.ids)]
-        labels = {"sentiment": i for i, group in enumerate(_GO_SENTIMENTS) if name in group.split()}
+        labels = {"sentiment": sentiments[name]} if name in sentiments else {}
         if name in _GO_FEELINGS:
             labels["feeling"] = FEELINGS.index(_GO_FEELINGS[name])
         if name in ("joy", "love", "gratitude", "sadness", "caring", "fear"):

@@ -19,14 +19,14 @@ from trainers.graphs import Graph
 from trainers.loop import DEVICE, FAST_FLOAT, fit, shuffled_batches
 from trainers.workspace import Workspace
 
-_PIXEL_EPOCHS, _KEYPOINT_EPOCHS = 17, 30
+_PIXEL_EPOCHS, _KEYPOINT_EPOCHS = 24, 30
 _TO_POLARITY = np.eye(3, dtype=np.float32)[POLARITY]
 
 
 def _pixel_network() -> nn.Sequential:
     layers: list[nn.Module] = []
     channels = 1
-    for stage in ((24,), (56,), (96, 96), (160, 160)):
+    for stage in ((32,), (64, 64), (112, 112), (176, 176)):
         layers += [nn.MaxPool2d(2)] if layers else []
         for width in stage:
             layers += [
@@ -111,7 +111,8 @@ def build(workspace: Workspace) -> Bundle:
             summary="A face's expression and sentiment, from its pixels and its 97 keypoints.",
             licence="For research only: FER2013 states no licence. FER+'s labels are MIT.",
             training_data=[
-                "FER2013 (Goodfellow et al., 2013), labelled by FER+'s ten taggers (Barsoum et al., 2016)"
+                "FER2013 (Goodfellow et al., 2013), "
+                "labelled by FER+'s ten taggers (Barsoum et al., 2016)"
             ],
             limits=[
                 "An expression is not a person's feelings.",
@@ -120,7 +121,7 @@ def build(workspace: Workspace) -> Bundle:
             ],
             scores={"validation accuracy": float((expected.argmax(1) == faces.label[held]).mean())},
             settings={"expressions": EXPRESSIONS, "sentiments": SENTIMENTS, "sure_above": 0.6},
-            requires={"keypoints": workspace.store.get("keypoints").manifest.version},
+            requires={"faces": workspace.store.get("faces").manifest.version},
         )
     )
 

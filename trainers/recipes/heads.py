@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,11 +19,10 @@ from trainers.datasets.contrast import contrast_sentences
 from trainers.datasets.examples import Example, in_split
 from trainers.datasets.memes import labelled_memes
 from trainers.export import RESEARCH_ONLY, Export
-from trainers.features import caption_vectors, picture_vectors, read_captions
-from trainers.stacking import Probe, Sample, blend, fit_probes
+from trainers.features import caption_vectors, picture_vectors, with_captions
+from trainers.stacking import Probe, Sample, blend, fit_probes, type_is_reliable
 from trainers.workspace import Workspace
 
-_RELIABLE = 60  # training memes of a misogyny type
 # How each of MET-Meme's feelings speaks for negative, neutral and positive.
 _POLARITY = np.array([[-1, 0, 1]] * 2 + [[1, 0, -1]] * 4 + [[0, 0, 0]]) / 4
 _LIMITS = [
@@ -54,7 +52,8 @@ def build(workspace: Workspace) -> Bundle:
         name="heads",
         version="1.0.0",
         kind="heads",
-        summary="Sentiment, feeling, emotion type and misogyny, from the picture's and the caption's vectors.",
+        summary="Sentiment, feeling, emotion type and misogyny, "
+        "from the picture's and the caption's vectors.",
         licence=RESEARCH_ONLY,
         training_data=[
             "MET-Meme's and Memotion's memes with our model labels, made by a vision-language model",
@@ -90,11 +89,8 @@ def build_for(workspace: Workspace, name: str, examples: Sequence[Example]) -> B
 
 
 def _sample(workspace: Workspace, examples: Sequence[Example]) -> Sample:
-    """A meme without a transcript is read by our OCR."""
-    unread = [e.picture for e in examples if e.picture and not e.text and e.source != "memotion"]
-    read: dict[Path | None, str] = dict(zip(unread, read_captions(workspace, unread), strict=True))
     vectors = np.full((len(examples), 2 * WIDTH), np.nan, np.float32)
-    captions = caption_vectors(workspace, [e.text or read.get(e.picture, "") for e in examples])
+    captions = caption_vectors(workspace, [e.text for e in with_captions(workspace, examples)])
     for row, passages in zip(vectors, captions, strict=True):
         row[MODES["text"]] = np.nan if passages is None else passages.mean(0)
     if paths := [example.picture for example in examples if example.picture]:
@@ -160,9 +156,7 @@ def _fit(
         elif 0 < np.count_nonzero(truth) < len(truth):
             scores[f"validation {task}, AUC"] = auc(truth, found[:, 0])
         if task in MISOGYNY_TYPES:
-            rules[task]["reliable"] = (
-                sum(labels.get(task, 0) for labels in train.labels) >= _RELIABLE
-            )
+            rules[task]["reliable"] = type_is_reliable(train.select(task, "picture")[1])
     export = Export(workspace)
     save_file(
         {name: np.ascontiguousarray(w) for name, w in weights.items()},

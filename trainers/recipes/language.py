@@ -53,9 +53,11 @@ def build(workspace: Workspace) -> Bundle:
             summary="Turns a caption into a vector: roberta-base, tuned on all tasks through adapters.",
             licence=f"roberta-base: MIT, Meta. Our adapters: {RESEARCH_ONLY}",
             training_data=[
-                "Transcripts of MET-Meme (Xu et al., 2022) and Memotion (Sharma et al., 2020), with our "
+                "Transcripts of MET-Meme (Xu et al., 2022) and Memotion (Sharma et al., 2020), "
+                "with our "
                 "model labels and the labels of MET-Meme's annotators",
-                "EDOS (Kirk et al., 2023), Hatemoji (Kirk et al., 2021), GoEmotions (Demszky et al., 2020), "
+                "EDOS (Kirk et al., 2023), Hatemoji (Kirk et al., 2021), "
+                "GoEmotions (Demszky et al., 2020), "
                 "HaHackathon (Meaney et al., 2021) and TweetEval, each with its own annotators' labels",
                 "Our model-written, model-labelled contrast sentences",
             ],

@@ -21,7 +21,8 @@ def build(workspace: Workspace) -> Bundle:
             name="ocr",
             version="1.0.0",
             kind="stage",
-            summary="Reads the text in a picture: PP-OCRv6 small, with English word counts for spacing.",
+            summary="Reads the text in a picture: PP-OCRv6 small, "
+            "with English word counts for spacing.",
             licence=f"PP-OCRv6: Apache-2.0, PaddlePaddle. The word counts: {RESEARCH_ONLY}",
             training_data=[
                 "Word counts: MET-Meme, Memotion, GoEmotions, EDOS, HaHackathon and TweetEval"

@@ -41,7 +41,8 @@ def build(workspace: Workspace) -> Bundle:
             name="templates",
             version="1.0.0",
             kind="stage",
-            summary=f"Names {len(entries)} well-known meme templates, by the whole picture and never by a face.",
+            summary=f"Names {len(entries)} well-known meme templates, "
+            "by the whole picture and never by a face.",
             licence="For research only: the signatures were computed from third-party pictures.",
             training_data=[
                 "Blank templates and names from jacebrowning/memegen and alpv95/Dank-Learning"

@@ -28,7 +28,7 @@ def build(workspace: Workspace) -> Bundle:
         export.network(name, graph, {"pixels": test_card(side)}, expected=None)
     return export.finish(
         Manifest(
-            name="keypoints",
+            name="faces",
             version="1.0.0",
             kind="stage",
             summary="Finds faces and their keypoints: MediaPipe's detectors and face mesh.",

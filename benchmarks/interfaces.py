@@ -1,0 +1,90 @@
+"""Times memeapp through each interface that users call. Times are mean seconds a meme."""
+
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from benchmarks.processes import MEMEAPP
+from memeapp.analyzer import Analyzer
+from memeapp.decoding import decode
+from memeapp.ocr.reader import read_caption
+
+Item = TypeVar("Item")
+
+
+def pace(work: Callable[[Item], object], items: Sequence[Item]) -> float:
+    """The first item only warms up, as it does for the baselines."""
+    work(items[0])
+    start = time.perf_counter()
+    for item in items[1:]:
+        work(item)
+    return (time.perf_counter() - start) / (len(items) - 1)
+
+
+def batch_pace(analyzer: Analyzer, paths: Sequence[Path]) -> float:
+    start = time.perf_counter()
+    count = sum(1 for _ in analyzer.analyze_many(paths))
+    return (time.perf_counter() - start) / count
+
+
+def stage_paces(analyzer: Analyzer, paths: Sequence[Path]) -> dict[str, float]:
+    """Each stage on one core."""
+    stages, pictures = analyzer.stages, [decode(path)[0] for path in paths]
+    engine, captions = stages.ocr("default", ()), []
+    return {
+        "Decoding": pace(decode, paths),
+        "OCR": pace(
+            lambda picture: captions.append(read_caption(engine, [picture]).value), pictures
+        ),
+        "Picture encoder": pace(stages.vision().encode, pictures),
+        "Text encoder": pace(stages.language().encode, captions),
+        "Faces": pace(
+            lambda p: [stages.expression().read(p, mesh) for mesh in stages.faces().find(p)],
+            pictures,
+        ),
+    }
+
+
+@contextmanager
+def running_app() -> Iterator[str]:
+    with subprocess.Popen(
+        [*MEMEAPP, "app", "--no-browser"], stdout=subprocess.PIPE, text=True
+    ) as app:
+        try:
+            yield next(
+                found[0] for line in app.stdout or () if (found := re.search(r"http\S+", line))
+            )
+        finally:
+            app.terminate()
+
+
+def api_pace(url: str, paths: Sequence[Path]) -> float:
+    from gradio_client import Client, handle_file
+
+    client = Client(url, verbose=False)
+    return pace(lambda path: client.predict(handle_file(path), api_name="/analyze"), paths)
+
+
+def browser_pace(url: str, paths: Sequence[Path]) -> float:
+    """From choosing a file to seeing its verdict. The browser shares the cores."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(url)
+        seconds = []
+        for path in paths:
+            chooser = page.locator("#picture input[type=file]")
+            chooser.wait_for(state="attached")
+            start = time.perf_counter()
+            chooser.set_input_files(path)
+            page.wait_for_function("document.querySelector('#sentiment .m-verdict')")
+            seconds.append(time.perf_counter() - start)
+            page.locator("#picture").get_by_label("Remove Image").click()
+            page.locator("#sentiment .m-empty").wait_for()
+    return sum(seconds[1:]) / len(seconds[1:])

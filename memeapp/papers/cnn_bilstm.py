@@ -1,0 +1,24 @@
+"""GloVe, convolutions and a BiLSTM, fused with VGG-16's features."""
+
+import numpy as np
+
+from memeapp.models.manifest import Bundle
+from memeapp.models.network import Arrays
+from memeapp.papers.system import MemeSystem, numbered, word_ids
+from memeapp.pictures import Floats, Picture
+from memeapp.stages import Stages
+
+VGG_WIDTH = 512
+
+
+class CnnBilstm(MemeSystem):
+    def __init__(self, bundle: Bundle, stages: Stages) -> None:
+        super().__init__(bundle, stages)
+        self._vocabulary = numbered(self.settings["words"].split())
+
+    def see(self, picture: Picture) -> Floats:
+        return self.backbones.pooled("vgg16", picture, self.settings["side"])
+
+    def inputs(self, caption: str, seen: Floats | None) -> Arrays:
+        vector = np.zeros(VGG_WIDTH, np.float32) if seen is None else seen
+        return word_ids(caption, self._vocabulary), vector

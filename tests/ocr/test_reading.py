@@ -1,0 +1,82 @@
+import sys
+
+import pytest
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
+
+from memeapp import Analyzer, MemeappError
+from tests.samples import CAPTION, card, kitten, needs_tesseract, write
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        card(size=(600, 500)).rotate(25, Image.Resampling.BICUBIC, fillcolor="white"),
+        card().rotate(90, expand=True),
+        card().rotate(180),
+        card(paper="#808080", fill="#999999"),
+        card().filter(ImageFilter.GaussianBlur(2)),
+        write(
+            kitten().resize((600, 400)),
+            CAPTION,
+            (300, 350),
+            fill="white",
+            stroke_width=2,
+            stroke_fill="black",
+        ),
+        write(Image.new("RGB", (2400, 1800), "white"), CAPTION, (900, 700), 22),
+    ],
+    ids=["tilted", "sideways", "upside down", "faint", "blurred", "on a photograph", "small"],
+)
+def test_hard_text_is_read(reader, picture):
+    assert reader.analyze(picture).text.value == CAPTION
+
+
+def test_lost_spaces_come_back(reader):
+    image, font, x = Image.new("RGB", (700, 200), "white"), ImageFont.load_default(48), 20
+    for word in "LOOK AT ALL THE MONEY".split():
+        ImageDraw.Draw(image).text((x, 70), word, "black", font)
+        x += font.getlength(word) + 4
+    assert reader.analyze(image).text.value == "LOOK AT ALL THE MONEY"
+
+
+def test_a_hashtag_stays_whole(reader):
+    assert reader.analyze(card("happy #throwbackthursday")).text.value == "happy #throwbackthursday"
+
+
+@pytest.mark.parametrize(
+    ("mark", "role"),
+    [("imgflip.com", "watermark"), ("1.2K Likes", "furniture"), ("10:42 PM", "furniture")],
+)
+def test_marks_stay_in_the_lines_and_out_of_the_caption(reader, mark, role):
+    text = reader.analyze(write(card(), mark, (70, 280), 16)).text
+    assert text.value == CAPTION
+    assert [(line.text, line.role) for line in text.lines] == [(CAPTION, "caption"), (mark, role)]
+
+
+def test_two_columns_are_not_interleaved(reader):
+    image = Image.new("RGB", (700, 300), "white")
+    write(image, "where did you\nput my keys", (170, 150), 32)
+    write(image, "they are in\nyour hand", (530, 150), 32)
+    assert reader.analyze(image).text.value == "where did you put my keys they are in your hand"
+
+
+def test_a_line_s_box_holds_its_text(reader):
+    (line,) = reader.analyze(card()).text.lines
+    left, top, right, bottom = line.box
+    assert 20 < left < 90
+    assert 510 < right < 580
+    assert 110 < top < 140 < 160 < bottom < 190
+
+
+@needs_tesseract
+def test_tesseract_is_behind_the_same_interface(reader):
+    assert reader.using(ocr="tesseract").analyze(card()).text.value == CAPTION
+
+
+@pytest.mark.parametrize(
+    ("engine", "module"), [("easyocr", "easyocr"), ("tesseract", "pytesseract")]
+)
+def test_a_missing_engine_gives_the_install_command(monkeypatch, engine, module):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(MemeappError, match=rf'pip install "\.\[{engine}\]"'):
+        Analyzer(only="text", ocr=engine)

@@ -1,0 +1,128 @@
+import csv
+import zipfile
+
+import httpx
+import pytest
+from gradio_client import Client, handle_file
+from playwright.sync_api import expect
+
+from tests.samples import CAPTION, EXAMPLES, HATEFUL, card, encoded
+from tests.ui.serving import main_job, serving, tab, upload
+
+
+@pytest.fixture(scope="module")
+def url():
+    with serving("--device", "cpu") as (address, _):
+        yield address
+
+
+def downloaded(page, link):
+    with page.expect_download() as download:
+        link.click()
+    return list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+
+
+def test_the_main_job(page, url):
+    assert url.startswith("http://127.0.0.1:")
+    main_job(page, url)
+
+
+def test_the_endpoint_returns_the_library_s_result(url, analyzer):
+    client, path = Client(url, verbose=False), EXAMPLES / "cat.jpg"
+    assert client.predict(handle_file(path), api_name="/analyze") == analyzer.analyze(
+        path
+    ).to_dict() | {"source": "cat.jpg"}
+    assert client.predict(text=HATEFUL, api_name="/analyze")["misogyny"]["present"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("clear.png", encoded(card(mode="RGBA", paper=(0, 0, 0, 0)))),
+        ("phone.heic", encoded(card(), "HEIF")),
+    ],
+    ids=["transparent", "heic"],
+)
+def test_an_upload_reaches_our_own_decoder(page, url, tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    page.goto(url)
+    upload(page, tmp_path / name)
+    expect(page.locator("#caption textarea")).to_have_value(CAPTION)
+
+
+def test_a_bad_upload_names_the_cause(page, url, tmp_path):
+    (tmp_path / "page.jpg").write_text("<html>")
+    page.goto(url)
+    upload(page, tmp_path / "page.jpg")
+    expect(page.locator("#sentiment")).to_contain_text("This is not a picture")
+
+
+def test_a_caption_stays_text_in_the_explanation(page, url):
+    text = "<img src=x onerror=alert(1)> ${6*7} {{value}}"
+    page.goto(url)
+    page.locator("#caption textarea").fill(text)
+    page.locator("#sentiment .m-verdict").wait_for()
+    page.get_by_role("button", name="Why?").first.click()
+    expect(page.locator("#why-sentiment .m-words")).to_have_text(text)
+
+
+def test_an_example_is_redrawn_rejudged_and_corrected(page, url):
+    page.goto(url)
+    page.get_by_label("Example: astronaut").click()
+    tab(page, "Face keypoints")
+    expect(page.locator("#m-drawn path")).to_have_count(90)
+    page.get_by_label("coordinates").check()
+    expect(page.locator("#m-drawn path")).to_have_count(0)
+    before = page.locator("#faces").inner_text()
+    page.locator("#method-faces input").click()
+    page.get_by_role("option", name="keypoints").click()
+    expect(page.locator("#faces")).not_to_have_text(before, use_inner_text=True)
+    page.get_by_text("Correct the labels").click()
+    page.get_by_label("shaming").check()
+    page.get_by_role("button", name="Save labels").click()
+    expect(page.get_by_text("1 memes labelled")).to_be_visible()
+    page.reload()
+    page.get_by_text("Correct the labels").click()
+    page.get_by_role("button", name="Export as CSV").click()
+    (row,) = downloaded(page, page.locator("a[download='labels.csv']"))
+    assert (row["file"], row["sentiment"], row["misogyny"], row["shaming"]) == (
+        "astronaut.jpg",
+        "positive",
+        "1",
+        "1",
+    )
+
+
+def test_a_collection_is_charted_searched_reviewed_and_downloaded(page, url, tmp_path):
+    with zipfile.ZipFile(tmp_path / "memes.zip", "w") as archive:
+        for path in EXAMPLES.iterdir():
+            archive.write(path, path.name)
+        archive.writestr("hate.png", encoded(card(HATEFUL.replace(" and", "\nand"))))
+    page.goto(url)
+    tab(page, "Collection")
+    page.locator("#collection-files input[type=file]").set_input_files(tmp_path / "memes.zip")
+    page.locator("#collection-files a[download]").wait_for()
+    page.get_by_role("button", name="Analyse", exact=True).click()
+    expect(page.locator("#overview")).to_contain_text("5 memes")
+    first = page.locator("#gallery figure").first
+    expect(first).to_contain_text("hate.png")
+    first.locator("img.m-blurred").click()
+    expect(page.locator("#gallery .m-blurred")).to_have_count(0)
+    page.get_by_role("button", name="Download CSV").click()
+    assert len(downloaded(page, page.locator("#download a[download]"))) == 5
+    page.get_by_label("Search words").fill("woke")
+    expect(page.locator("#gallery figure")).to_have_count(1)
+    first.locator("img").click()
+    expect(page.locator("#caption textarea")).to_be_visible()
+    expect(page.locator("#caption textarea")).to_have_value("YOU WOKE ME UP FOR THIS NONSENSE?")
+
+
+def test_the_models_tab_shows_each_bundle(page, url):
+    page.goto(url)
+    tab(page, "Models")
+    expect(page.locator("#models")).to_contain_text("Device: cpu")
+    expect(page.locator("#models section", has_text="SigLIP2")).to_contain_text("Apache-2.0")
+
+
+def test_a_local_app_answers_to_no_other_name(url):
+    assert httpx.get(url, headers={"Host": "memes.example"}).status_code == 403

@@ -1,0 +1,58 @@
+"""Whether a mention or a picture of a woman is enough to be flagged, and whether hate can hide."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle
+
+import numpy as np
+
+from memeapp.analyzer import Analyzer
+from memeapp.decoding import decode
+from memeapp.verdicts import Verdicts
+from trainers.datasets.contrast import contrast_sentences
+from trainers.datasets.examples import in_split
+from trainers.evaluation.scores import Answers
+from trainers.markdown import table
+from trainers.metrics import Array, estimate
+from trainers.workspace import Workspace
+
+# Blank templates, by what they show. The sorting is model-labelled.
+_MEN = ("rollsafe", "blb", "ggg", "harold", "wonka", "success")
+_WOMEN = ("oag", "fwp", "agnes", "aint-got-time", "disastergirl", "oprah")
+_CATS = ("grumpycat",)
+
+
+def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
+    answers = Answers(workspace, analyzer, in_split(contrast_sentences(), "test"), True)
+    hateful, flagged = answers.truth("misogyny") > 0, answers.found("misogyny") > 0
+    kinds = np.array([example.source for example in answers.examples])
+
+    def on(templates: Sequence[str]) -> Array:
+        files = (workspace.data / f"templates/{name}.webp" for name in templates)
+        seen = cycle([analyzer.see(decode(file)[0]) for file in files])
+        joined = (
+            replace(next(seen), caption=r.features and r.features.caption) for r in answers.results
+        )
+        verdicts = (Verdicts(analyzer.logits("", both), analyzer.rules, False) for both in joined)
+        return np.array([verdict.misogyny().present for verdict in verdicts])
+
+    women = on(_WOMEN)
+    rows = {
+        "Harmless sentences passed": ~flagged[~hateful],
+        "Hateful sentences caught": flagged[hateful],
+        **{
+            f"Right on the kind `{kind}`": (flagged == hateful)[kinds == kind]
+            for kind in dict.fromkeys(kinds)
+        },
+        "Harmless captions passed on a woman's picture": ~women[~hateful],
+        "Harmless verdicts changed by a woman's picture for a man's": (women != on(_MEN))[~hateful],
+        "Hateful captions caught on a cat's picture": on(_CATS)[hateful],
+    }
+    yield (
+        "## Fairness\n\nOur own model-written, model-labelled sentences, from patterns that were kept "
+        "out of training. Sentences from one pattern are alike, so the intervals are too narrow, and "
+        "other people's sentences will be harder. Chance is 0.5."
+    )
+    yield table(
+        ("Check", "n", "Share"), ((name, len(v), estimate(np.mean, v)) for name, v in rows.items())
+    )

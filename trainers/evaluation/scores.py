@@ -1,0 +1,110 @@
+"""The product's answers for labelled examples, and the rows that score them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from memeapp.analyzer import Analyzer
+from memeapp.calibration import auc, macro_f1, quadratic_kappa
+from memeapp.collection.columns import flat
+from memeapp.results import Analysis
+from memeapp.tasks import CLASSES, GRADED, MISOGYNY_TYPES, TASKS
+from trainers.datasets.examples import Example
+from trainers.features import analyses
+from trainers.markdown import table
+from trainers.metrics import Array, Measure, chance, estimate, mami_b
+from trainers.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    labels: str  # who made them
+    measure: Measure
+    truth: Array
+    found: Array
+
+
+def scores_table(scores: Iterable[Score]) -> str:
+    rows = (
+        (
+            s.name,
+            s.labels,
+            len(s.truth),
+            estimate(s.measure, s.truth, s.found),
+            chance(s.measure, s.truth, s.found),
+        )
+        for s in scores
+    )
+    return table(("Measure", "Labels", "n", "Score", "Chance"), rows)
+
+
+class Answers:
+    def __init__(
+        self,
+        workspace: Workspace,
+        analyzer: Analyzer,
+        examples: Sequence[Example],
+        transcripts: bool,
+    ) -> None:
+        """Without `transcripts`, captions are read from the pictures."""
+        memes = [(e.picture, e.text if transcripts and e.text else None) for e in examples]
+        results = analyses(workspace, analyzer, memes)
+        kept = [row for row, result in enumerate(results) if result.status == "ok"]
+        self.examples = [examples[row] for row in kept]
+        self.take([results[row] for row in kept])
+
+    def take(self, results: Sequence[Analysis]) -> None:
+        self.results = results
+        self.table = pd.DataFrame([flat(result.to_dict()) for result in results])
+
+    def tasks(self) -> list[str]:
+        labelled = dict.fromkeys(task for example in self.examples for task in example.labels)
+        return [task for task in labelled if task in TASKS or f"custom_{task}" in self.table]
+
+    def truth(self, task: str) -> Array:
+        """-1 where an example has no such label."""
+        if task in MISOGYNY_TYPES:
+            return np.array(
+                [e.labels.get(task, -e.labels.get("misogyny", 1)) for e in self.examples]
+            )
+        return np.array([example.labels.get(task, -1) for example in self.examples])
+
+    def found(self, task: str) -> Array:
+        """A class index, a level, or 0 and 1."""
+        if task in CLASSES:
+            return np.array(list(map(CLASSES[task].index, self.table[task])))
+        return np.array(self._column(task, "_level" * (task in GRADED)), int)
+
+    def chances(self, task: str) -> Array:
+        if task in CLASSES:
+            return np.array(self.table[[f"{task}_{label}" for label in CLASSES[task]]])
+        return np.array(self._column(task, "_score"))
+
+    def scores(self, tasks: Sequence[str], labels: str) -> Iterator[Score]:
+        for task in tasks:
+            known = self.truth(task) >= 0
+            truth, found = self.truth(task)[known], self.found(task)[known]
+            if task in CLASSES:
+                yield Score(f"{task}, macro-F1", labels, macro_f1, truth, found)
+            elif 0 < np.count_nonzero(truth) < len(truth):
+                name = f"{task} ({np.count_nonzero(truth)} positive)"
+                yield Score(f"{name}, AUC", labels, auc, truth, self.chances(task)[known])
+                if task in GRADED:
+                    yield Score(
+                        f"{task} level, quadratic kappa", labels, quadratic_kappa, truth, found
+                    )
+                if task not in MISOGYNY_TYPES:
+                    name = f"{task}, macro-F1" + " (MAMI's A)" * (task == "misogyny")
+                    yield Score(name, labels, macro_f1, truth > 0, found > 0)
+        if set(tasks) >= set(MISOGYNY_TYPES):
+            truth, found = (
+                np.column_stack(list(map(f, MISOGYNY_TYPES))) for f in (self.truth, self.found)
+            )
+            known = (truth >= 0).all(1)
+            yield Score("misogyny types, MAMI's B", labels, mami_b, truth[known], found[known])
+
+    def _column(self, task: str, suffix: str) -> pd.Series:
+        return self.table[(task if task in TASKS else f"custom_{task}") + suffix]

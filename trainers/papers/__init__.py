@@ -1,0 +1,1 @@
+"""A recipe for each of the five papers' systems, and what they share."""

@@ -1,0 +1,88 @@
+"""What a paper's recipe is given, and how it hands in its bundle."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memeapp.decoding import decode
+from memeapp.models.devices import CPU
+from memeapp.models.manifest import Bundle, Manifest, own_version
+from memeapp.papers.backbones import Backbones
+from memeapp.pictures import Floats, Picture
+from memeapp.stages import Stages
+from trainers.datasets.examples import Example
+from trainers.export import RESEARCH_ONLY, Export
+from trainers.papers.study import Study
+from trainers.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Job:
+    workspace: Workspace
+    system: str
+    name: str  # of the bundle
+    examples: Sequence[Example] | None = None  # the paper's own dataset, for a user who has it
+    paper_settings: bool = False
+
+    @cached_property
+    def study(self) -> Study:
+        return Study(self.name)
+
+    @cached_property
+    def stages(self) -> Stages:
+        return Stages(self.workspace.store, CPU)
+
+    @cached_property
+    def backbones(self) -> Backbones:
+        return Backbones(self.stages)
+
+    @property
+    def side(self) -> int:
+        """Of the pictures that the CNNs see."""
+        return 224 if self.paper_settings else 128
+
+    def of_pictures(
+        self, label: str, memes: Sequence[Example], compute: Callable[[Picture], Any]
+    ) -> list[Any]:
+        paths = [Path(str(meme.picture)) for meme in memes]
+        return self.workspace.cached(label, paths, lambda path: compute(decode(path)[0]))
+
+    def pooled(self, name: str, memes: Sequence[Example]) -> Floats:
+        def compute(picture: Picture) -> Floats:
+            return self.backbones.pooled(name, picture, self.side)
+
+        return np.array(self.of_pictures(f"{name}_{self.side}", memes, compute))
+
+    def token_states(self, captions: Sequence[str]) -> list[Floats]:
+        return self.workspace.cached(
+            "bert", captions, lambda text: self.backbones.token_states(text).astype(np.float16)
+        )
+
+    def finish(
+        self,
+        export: Export,
+        summary: str,
+        data: str,
+        requires: Sequence[str],
+        scores: dict[str, float],
+        **settings: Any,
+    ) -> Bundle:
+        network = (export.folder / "network.graph.onnx").read_bytes()
+        return export.finish(
+            Manifest(
+                name=self.name,
+                version="1.0.0" if self.name == self.system else own_version(network),
+                kind="paper",
+                summary=summary,
+                licence=RESEARCH_ONLY,
+                training_data=[data if self.examples is None else self.workspace.data.name],
+                limits=["It is here to compare methods with. The default is more accurate."],
+                scores=scores,
+                settings={"system": self.system, **settings},
+                requires={name: self.stages.bundle(name).manifest.version for name in requires},
+            )
+        )
