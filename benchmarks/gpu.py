@@ -1,4 +1,4 @@
-"""`python -m benchmarks.gpu`: whether a GPU agrees with the CPU, and how many memes a second it takes."""
+"""`python -m benchmarks.gpu`: whether a GPU agrees with the CPU, and how fast it is."""
 
 import argparse
 import sys

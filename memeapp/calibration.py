@@ -42,7 +42,7 @@ def flag_rule(sets: Sequence[tuple[Labels, Numbers]]) -> dict[str, Any]:
     The first threshold serves macro-F1 of "present", and the others the levels' kappa.
     """
     grid = np.arange(0.04, 0.9, 0.02)
-    merits = [
+    merits: list[Any] = [
         np.mean([macro_f1(truth > 0, scores[:, 0] >= t) for truth, scores in sets]) for t in grid
     ]
     thresholds = [_smoothed_best(grid, merits)]

@@ -72,7 +72,7 @@ def explain(
     pixels, step = frame.resized(_SIDE, _SIDE), _SIDE // _GRID
     cells = list(product(range(_GRID), repeat=2))
 
-    def covered(cell: tuple[int, int]) -> float:
+    def covered(cell: tuple[int, ...]) -> float:
         copy = pixels.copy()
         patch = copy[cell[0] * step : (cell[0] + 1) * step, cell[1] * step : (cell[1] + 1) * step]
         patch[:] = patch.mean((0, 1))

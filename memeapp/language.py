@@ -33,7 +33,10 @@ class LanguageEncoder:
             ids = [_START, *window, _END]
             padding = -len(ids) % 32 if self._network.batched else 0
             examples.append(
-                [np.array(ids + [_PAD] * padding), np.int32([1] * len(ids) + [0] * padding)]
+                [
+                    np.array(ids + [_PAD] * padding),
+                    np.array([1] * len(ids) + [0] * padding, np.int32),
+                ]
             )
         return (
             np.array([vector for (vector,) in self._network.each(examples)]) if examples else None

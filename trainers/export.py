@@ -115,7 +115,7 @@ class Tensors:
                 file.seek(offset)
                 offsets[hashlib.sha256(file.read(4 * int(np.prod(shape)))).digest()] = offset
         for tensor in model.graph.initializer:
-            if (offset := offsets.get(hashlib.sha256(tensor.raw_data).digest())) is not None:
-                point_at(tensor, self._source, offset, len(tensor.raw_data))
+            if (digest := hashlib.sha256(tensor.raw_data).digest()) in offsets:
+                point_at(tensor, self._source, offsets[digest], len(tensor.raw_data))
             elif len(tensor.raw_data) > _LARGEST_OWN_CONSTANT:
                 raise ValueError(f"{tensor.name} is not in the publisher's file as it stands.")

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -25,7 +25,7 @@ def trained_weights(model: torch.nn.Module) -> dict[str, torch.Tensor]:
     return {name: value for name, value in model.state_dict().items() if name not in frozen}
 
 
-def shuffled_batches(rows: NDArray[np.intp], size: int, epochs: int) -> list[torch.Tensor]:
+def shuffled_batches(rows: NDArray[Any], size: int, epochs: int) -> list[torch.Tensor]:
     rng = np.random.default_rng(0)
     order = np.concatenate([rng.permutation(rows) for _ in range(epochs)])
     return list(torch.tensor(order).split(size))

@@ -33,8 +33,8 @@ class Sample:
 @dataclass(frozen=True)
 class Probe:
     part: str
-    weight: Floats  # (WIDTH, outputs)
-    bias: Floats
+    weight: Numbers  # (WIDTH, outputs)
+    bias: Numbers
 
     def mixed(self, matrix: Numbers) -> "Probe":
         """The probe's outputs, turned into another task's."""

@@ -79,7 +79,7 @@ def run(options: Namespace) -> int:
 
 def _paths(options: Namespace) -> list[str]:
     paths = options.paths or (["-"] if options.text is None and not sys.stdin.isatty() else [])
-    if paths == ["-"] and not options.paths and not sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    if paths == ["-"] and not options.paths and not sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         paths = []
     if not paths and options.text is None:
         raise UsageError("Give a picture, a folder, a ZIP archive or --text.")

@@ -33,9 +33,7 @@ def run(options: Namespace) -> int:
         print(f"Wrote {options.file}: {', '.join(names)}")
     else:
         # A user's own bundles hold what was learnt from their data, so they go only when named.
-        names = options.names or dict.fromkeys(
-            [*DEFAULT_BUNDLES, *(set(store.names()) & shipped_bundles().keys())]
-        )
+        names = options.names or sorted({*DEFAULT_BUNDLES, *store.names()} & set(shipped_bundles()))
         revision = sharing.push([store.get(name) for name in names], options.repo, options.public)
         say(f"Install with: memeapp bundles pull --from {options.repo}@{revision}")
         print(revision)

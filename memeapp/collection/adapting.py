@@ -40,7 +40,8 @@ def adapt(
     It learns a correction to `base`, so a few labels move it a little and many move it far.
     """
     old = load_file(base.file("heads.safetensors"))
-    weights, rules, outcomes, passed_over = {}, {}, [], []
+    weights: dict[str, Floats] = {}
+    rules, outcomes, passed_over = {}, [], []
     for task in dict.fromkeys(task for _, labels in examples for task in labels):
         features = [features for features, labels in examples if task in labels]
         truth = np.array([labels[task] for _, labels in examples if task in labels])

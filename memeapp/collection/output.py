@@ -37,7 +37,9 @@ class Output:
     failed: int = 0
 
     def write(self, result: Mapping[str, Any]) -> None:
-        self.file.write(self.lines.line(result).encode())
+        line = self.lines.line(result).encode()
+        while line:  # a filling disk takes part of a line, and only then fails
+            line = line[self.file.write(line) :]
         self.file.flush()
         self.failed += result["status"] != "ok"
 
@@ -66,7 +68,8 @@ def open_output(path: Path, format_: str, run: Run, overwrite: bool) -> Iterator
             with replacing(growing) as new, new.open("w", encoding="utf-8", newline="") as copy:
                 copy.writelines(lines.line(stored.result or {}) for stored in read_results(path))
         done, failed = _earlier(growing, lines.name, run, lines)
-        with growing.open("ab") as file:
+        # Unbuffered, so that closing the file after a failed write does not fail again.
+        with growing.open("ab", buffering=0) as file:
             if not file.tell():
                 file.write(lines.header().encode())
             try:

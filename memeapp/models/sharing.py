@@ -60,7 +60,7 @@ def pull_from(store: Store, origin: str, names: Sequence[str]) -> list[str]:
     api, downloads = HfApi(), store.home / "downloads" / "hub"
     with _hub_errors(origin):
         # One commit for every file, even if the branch moves meanwhile.
-        info = api.repo_info(repo, revision=revision or None)
+        info = api.model_info(repo, revision=revision or None)
 
     def fetch(name: str) -> IO[bytes]:
         with _hub_errors(origin):

@@ -47,7 +47,7 @@ def _heat(network: Network, pixels: Pixels) -> Floats:
     heat = np.zeros(pixels.shape[:2], np.float32)
     rows, columns = (
         [(32 * start, 32 * end) for start, end in tiles(side // 32, _TILE // 32, _OVERLAP // 32)]
-        for side in heat.shape
+        for side in map(int, heat.shape)
     )
     for top, bottom in rows:
         for left, right in columns:

@@ -47,7 +47,7 @@ class Recogniser:
             index = best[start]
             if index in (0, len(self._alphabet) - 1):
                 continue
-            peak = start + frames[start:end, index].argmax()
+            peak = start + int(frames[start:end, index].argmax())
             score, rival = float(frames[peak, index]), ""
             if score < 1 - _LEAST_RIVAL:
                 others = np.flatnonzero(frames[peak, :-1] > _LEAST_RIVAL)

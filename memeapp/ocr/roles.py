@@ -9,8 +9,9 @@ from memeapp.pictures import Picture
 
 _GENERATORS = (
     r"imgfl[il]p|imgur|meme ?generator|meme ?center|quick ?meme|make ?a ?meme|meme ?crunch"
-    r"|ifunny|9gag|mematic|memeful|meme ?shappen|memegen|memedroid|meme ?maker|memecreator|livememe|diylol"
-    r"|icanhascheezburger|som\w{0,3} ?cards|shutterstock|getty ?images|picsart|demotivation\w*"
+    r"|ifunny|9gag|mematic|memeful|meme ?shappen|memegen|memedroid|meme ?maker|memecreator"
+    r"|livememe|diylol|icanhascheezburger|som\w{0,3} ?cards|shutterstock|getty ?images"
+    r"|picsart|demotivation\w*"
 )
 _SUFFIX = r"(?:com|net|org|co|io|tv|me|in|ru|de|es|uk|id|us|info|link)"
 _GENERATOR = re.compile(

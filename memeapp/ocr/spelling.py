@@ -18,6 +18,7 @@ _AFTER_PUNCTUATION = 0.02
 # Costs are negative log probabilities; these were chosen on validation memes.
 _EVIDENCE, _SPLIT = 2.0, -5.5
 _UNKNOWN_WORD, _UNKNOWN_LETTER = 11.0, 1.8
+_BLIND_SPLIT, _LEAST_PHRASE, _LEAST_IF_SHORT = 0.5, 9, 100
 
 
 class Speller:
@@ -57,15 +58,25 @@ class Speller:
         return text.replace(word, best) if self._counts.get(_key(best), 0) >= 5 else text
 
     def _spaced(self, run: str, glyphs: Sequence[Glyph]) -> str:
-        """The cheapest way to cut a run of letters into words."""
-        cuts = [_SPLIT - _EVIDENCE * math.log(glyph.space + 1e-12) for glyph in glyphs]
-        cuts[0] = 0.0
+        """A run of capitals that is a whole phrase is cut even where no gap can be seen."""
+        cuts = [0.0, *(_SPLIT - _EVIDENCE * math.log(glyph.space + 1e-12) for glyph in glyphs[1:])]
+        if run.isupper() and len(run) >= _LEAST_PHRASE and _key(run) not in self._counts:
+            words = self._cheapest(run, [min(cut, _BLIND_SPLIT) for cut in cuts])
+            if len(words) >= 3 and all(self._is_word(word) for word in words):
+                return " ".join(words)
+        return " ".join(self._cheapest(run, cuts))
+
+    def _is_word(self, word: str) -> bool:
+        """The lexicon has stray short strings, which any name could be cut into."""
+        return self._counts.get(_key(word), 0) >= (1 if len(word) > 3 else _LEAST_IF_SHORT)
+
+    def _cheapest(self, run: str, cuts: Sequence[float]) -> list[str]:
         best: list[tuple[float, list[str]]] = [(0.0, [])]
         for end in range(1, len(run) + 1):
             starts = {0, *range(max(0, end - _LONGEST_WORD), end)}
             cost, start = min((best[s][0] + cuts[s] + self._cost(run[s:end]), s) for s in starts)
             best.append((cost, [*best[start][1], run[start:end]]))
-        return " ".join(best[-1][1])
+        return best[-1][1]
 
     def _cost(self, word: str) -> float:
         if word[0] in "'’" or word[-1] in "'’":

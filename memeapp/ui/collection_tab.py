@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import gradio as gr
 
@@ -109,7 +109,7 @@ class CollectionTab:
 
     def _queue(self) -> dict[gr.Button, int]:
         with gr.Row():
-            self._controls = [  # in the order of Query's fields
+            self._controls: list[Any] = [  # in the order of Query's fields
                 gr.Textbox(label="Search words", max_lines=1),
                 gr.Dropdown(list(FILTERS), label="Show", min_width=120),
                 gr.Dropdown([], label="Sort by"),

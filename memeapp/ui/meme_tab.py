@@ -124,7 +124,7 @@ class MemeTab:
             elem_id="picture",
         )
         # Gradio would decode the file itself, and lose its transparency, depth or frames.
-        self._picture.preprocess = lambda payload: payload and payload.path  # type: ignore[method-assign]
+        vars(self._picture)["preprocess"] = lambda payload: payload and payload.path
         self._caption = gr.Textbox(
             label="Caption",
             placeholder="Read from the picture. Edit it, or type one.",
@@ -283,6 +283,7 @@ class MemeTab:
 
     def _edited(self, values: Values) -> Values:
         meme, text = values[self._state], values[self._caption]
+        result: Analysis | None
         with shown_errors():
             analyzer = self.chosen(values)
             if meme.result and meme.result.width and meme.result.features:

@@ -23,7 +23,7 @@ def rows(text):
 def cards(tmp_path):
     (folder := tmp_path / "cards").mkdir()
     for index in range(30):
-        card(f"MEME NUMBER {index}").save(folder / f"{index:02}.png")
+        card(f"MEME NUMBER {index + 20}").save(folder / f"{index:02}.png")
     return folder
 
 
@@ -71,8 +71,7 @@ def test_a_stopped_run_resumes_with_each_file_once(cli, cards, tmp_path, name, s
     assert status == 0
     assert "already done" in err
     assert [stored.row["text"] for stored in read_results(tmp_path / name)] == [
-        f"MEME NUMBER {i}" for i in range(30)
-    ]
+        f"MEME NUMBER {i}" for i in range(20, 50)]
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(cli, cards, tmp_path):

@@ -31,12 +31,9 @@ def test_hard_text_is_read(reader, picture):
     assert reader.analyze(picture).text.value == CAPTION
 
 
-def test_lost_spaces_come_back(reader):
-    image, font, x = Image.new("RGB", (700, 200), "white"), ImageFont.load_default(48), 20
-    for word in "LOOK AT ALL THE MONEY".split():
-        ImageDraw.Draw(image).text((x, 70), word, "black", font)
-        x += font.getlength(word) + 4
-    assert reader.analyze(image).text.value == "LOOK AT ALL THE MONEY"
+@pytest.mark.parametrize("text", ["LOOK AT ALL THE MONEY", "CHUCK NORRIS CAN PICK", "SCHWARZENEGGER", "THIRUVANANTHAPURAM"])
+def test_lost_spaces_come_back_and_names_stay_whole(reader, text):
+    assert reader.analyze(card(text.replace(" ", ""))).text.value == text
 
 
 def test_a_hashtag_stays_whole(reader):

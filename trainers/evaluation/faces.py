@@ -108,7 +108,8 @@ def _holder(mark: Any, boxes: Sequence[Sequence[float]]) -> int | None:
 
 
 def _counts(marked: Sequence[pd.DataFrame], found: Sequence[Any]) -> tuple[int, int, int]:
-    hits, false = [], 0
+    hits: list[str] = []
+    false = 0
     for marks, boxes in zip(marked, found, strict=True):
         holders = {_holder(mark, boxes): mark.kind for mark in marks.itertuples()}
         holders.pop(None, None)

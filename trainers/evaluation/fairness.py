@@ -31,7 +31,7 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
         files = (workspace.data / f"templates/{name}.webp" for name in templates)
         seen = cycle([analyzer.see(decode(file)[0]) for file in files])
         joined = (
-            replace(next(seen), caption=r.features and r.features.caption) for r in answers.results
+            replace(next(seen), caption=r.features.caption) for r in answers.results if r.features
         )
         verdicts = (Verdicts(analyzer.logits("", both), analyzer.rules, False) for both in joined)
         return np.array([verdict.misogyny().present for verdict in verdicts])

@@ -103,7 +103,7 @@ class Answers:
             truth, found = (
                 np.column_stack(list(map(f, MISOGYNY_TYPES))) for f in (self.truth, self.found)
             )
-            known = (truth >= 0).all(1)
+            known = truth.min(1) >= 0
             yield Score("misogyny types, MAMI's B", labels, mami_b, truth[known], found[known])
 
     def _column(self, task: str, suffix: str) -> pd.Series:

@@ -61,7 +61,7 @@ def build(job: Job) -> Bundle:
         return pipeline
 
     forms = {name: represented(seen.shapes, name) for name in REPRESENTATIONS}
-    networks = {}
+    networks: dict[str, Pipeline] = {}
     for (name, features), paper in zip(forms.items(), _NETWORK_FIGURES, strict=True):
         epochs = 1000 if job.paper_settings else 100
         mlp = MLPClassifier(

@@ -87,7 +87,10 @@ def build(job: Job) -> Bundle:
         nn.ReLU(),
         nn.Linear(128, len(SIX)),
     )
-    systems = {"CNN": (cnn, seen.crops), "DenseNet transfer": (learnt(head, dense, few), dense)}
+    systems: dict[str, tuple[nn.Module, Array]] = {
+        "CNN": (cnn, seen.crops),
+        "DenseNet transfer": (learnt(head, dense, few), dense),
+    }
 
     def regional(rows: Array) -> Array:
         crops = seen.crops[rows]

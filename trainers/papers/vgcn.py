@@ -46,6 +46,8 @@ def npmi_graph(documents: Sequence[Sequence[int]], nodes: int) -> sparse.coo_arr
 
 
 class _Member(nn.Module):
+    graph: Tensor  # or None, once folded
+
     def __init__(self, graph: sparse.coo_array | None, sentiment: nn.Module | None) -> None:
         super().__init__()
         self.tokens, self.regions = nn.Linear(768, _WIDTH), nn.Linear(260, _WIDTH)

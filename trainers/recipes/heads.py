@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from memeapp.calibration import auc, macro_f1
+from memeapp.calibration import Labels, auc, macro_f1
 from memeapp.errors import InputError
 from memeapp.fitting import probabilities, rule_of
 from memeapp.methods import MODES, WIDTH
 from memeapp.models.manifest import Bundle, Manifest, own_version
 from memeapp.pictures import Floats
 from memeapp.tasks import CLASSES, GRADED, MISOGYNY_TYPES
+from memeapp.verdicts import Numbers
 from trainers.datasets import texts
 from trainers.datasets.contrast import contrast_sentences
 from trainers.datasets.examples import Example, in_split
@@ -134,7 +135,7 @@ def _fit(
     for task, candidates in probes.items():
         if task in GRADED:  # the higher levels are rare, and follow the first
             candidates += [probe.mixed(np.outer([1, 0, 0], [1, 1, 1])) for probe in candidates]
-        sets = []
+        sets: list[tuple[Labels, Numbers]] = []
         for mode in MODES:
             samples = [held, *extra[mode]]
             weight, bias = weights[f"{task}.{mode}.weight"], weights[f"{task}.{mode}.bias"] = blend(

@@ -24,7 +24,7 @@ def build(workspace: Workspace) -> Bundle:
             decode(file)[0]
             for file, _ in rendered_memes(workspace.data, [None], 1, 2 * len(key), [key])
         ]
-        vector = np.sum([analyzer.see(picture).picture for picture in written] + [blank.picture], 0)
+        vector = np.array([seen.picture for seen in (*map(analyzer.see, written), blank)]).sum(0)
         return vector / np.linalg.norm(vector), np.asarray(blank.layout)
 
     found = workspace.cached(

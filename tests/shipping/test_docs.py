@@ -1,0 +1,65 @@
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from memeapp.cli.arguments import parser
+from tests.samples import ROOT, card
+from tests.ui.serving import serving
+
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, *languages):
+    return re.findall(rf"^```(?:{'|'.join(languages)})\n(.*?)^```", page.read_text(), re.S | re.M)
+
+
+def having(*languages):
+    return pytest.mark.parametrize("doc", [p for p in PAGES if blocks(p, *languages)], ids=lambda p: p.name)
+
+
+@pytest.fixture
+def place(own_home, folder, monkeypatch):
+    """The files that the docs speak of."""
+    monkeypatch.chdir(folder.parent)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    shutil.copy(folder / "cat.jpg", ".")
+    for index in range(10):
+        card("BUY NOW" if index % 2 else "HELLO", (300 + index, 100)).save(folder / f"{index}.png")
+    Path("captions.csv").write_text("file,caption\ncat.jpg,hello\n")
+    Path("labels.csv").write_text("file,spam\n" + "".join(f"{i}.png,{i % 2}\n" for i in range(10)))
+
+
+@having("sh")
+def test_the_commands_run(doc, place):
+    assert subprocess.call(["sh", "-exc", "".join(blocks(doc, "sh"))]) == 0
+
+
+@having("python")
+def test_the_snippets_run(doc, place, capsys):
+    for code in blocks(doc, "python"):
+        if "gradio_client" in code:
+            with serving() as (url, _):
+                exec(code.replace("http://127.0.0.1:7860/", url), {})
+        else:
+            exec(code, {})
+        assert capsys.readouterr().out
+
+
+def test_the_commands_that_need_a_network_have_real_options():
+    text = "".join(block for doc in PAGES for block in blocks(doc, "shell"))
+    commands = re.findall(r"^(?:env/bin/)?memeapp (.*)", text.replace("python launcher.py", "memeapp app"), re.M)
+    assert {parser().parse_args(shlex.split(line, comments=True)).command for line in commands} == {"app", "analyze", "bundles"}
+
+
+@pytest.mark.parametrize("doc", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(doc):
+    for file, heading in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", doc.read_text()):
+        assert (doc.parent / file).exists()
+        titles = re.findall("^#+ (.*)", (doc.parent / file).read_text(), re.M) if heading else [""]
+        assert heading in [title.lower().replace(" ", "-") for title in titles]
