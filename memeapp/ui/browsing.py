@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -67,12 +67,12 @@ class Open:
         )
 
 
-@dataclass
 class Visit:
-    open: Open | None = None
-    page: int = 0
-    focus: tuple[str, int] | None = None
-    stop: threading.Event = field(default_factory=threading.Event)
+    def __init__(self) -> None:
+        self.open: Open | None = None
+        self.page = 0
+        self.focus: tuple[str, int] | None = None
+        self.stop = threading.Event()
 
     def __deepcopy__(self, memo: object) -> "Visit":
         """Gradio copies the first value for each new visitor."""

@@ -89,12 +89,9 @@ class CollectionTab:
             concurrency_limit=20,
             trigger_mode="once",
         )
-        on(
-            [run.success, *(control.input for control in self._controls)],
-            partial(self._turn, None),
-            asked,
-            gallery,
-        )
+        restart = partial(self._turn, None)
+        run.success(restart, set(asked), gallery, api_visibility="private", show_progress="hidden")
+        on([control.change for control in self._controls], restart, asked, gallery)
         on([cancel.click], lambda values: values[self._visit].stop.set(), [self._visit], [])
         for button, step in steps.items():
             on([button.click], partial(self._turn, step), asked, gallery)

@@ -97,12 +97,8 @@ class MemeTab:
         )
         # These leave the caption box alone, as the user may be typing in it.
         rest = [part for part in self.outputs if part not in (self._caption, self._picture)]
-        on(
-            [self._caption.input, *(s.change for s in self._thresholds.values())],
-            self._edited,
-            typed,
-            rest,
-        )
+        on([self._caption.change], self._typed, typed, rest)  # `input` misses a paste
+        on([slider.change for slider in self._thresholds.values()], self._edited, typed, rest)
         on([self._representation.input], self._redrawn, self.inputs, rest)
         for (tab, task), button in self._why_buttons.items():
             on(
@@ -248,7 +244,7 @@ class MemeTab:
             item if shown else None, result, pages.data_uri(shown, _PREVIEW) if shown else None
         )
         updates = self._shown(meme, values, analyzer) | {
-            self._caption: result.text.value if result.text else ""
+            self._caption: _caption_of(result)
         }
         if shown and content and not (uploaded and content.startswith(_BROWSER_FORMATS)):
             path = self._uploads.new_path("preview.jpg")
@@ -280,6 +276,11 @@ class MemeTab:
             if item
             else self._edited(values)
         )
+
+    def _typed(self, values: Values) -> Any:
+        """Showing a picture's own caption changes the box too, and needs no new verdict."""
+        unchanged = values[self._caption] == _caption_of(values[self._state].result)
+        return gr.skip() if unchanged else self._edited(values)
 
     def _edited(self, values: Values) -> Values:
         meme, text = values[self._state], values[self._caption]
@@ -337,9 +338,13 @@ class MemeTab:
         )
 
 
+def _caption_of(result: Analysis | None) -> str:
+    return result.text.value if result and result.text else ""
+
+
 def _described(meme: Meme) -> tuple[str, str, str] | None:
     """Pasted pictures all have one name, so the key comes from the picture too."""
     if not (meme.result and (name := meme.item.source if meme.item else meme.result.source)):
         return None
     key = hashlib.sha256(ascii((name, meme.preview)).encode()).hexdigest()[:16]
-    return key, name, meme.result.text.value if meme.result.text else ""
+    return key, name, _caption_of(meme.result)
