@@ -1,5 +1,6 @@
 """A method is a bundle that answers some of the tasks. The default heads answer the rest."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ WIDTH = 768
 MODES = {"both": slice(0, 2 * WIDTH), "text": slice(WIDTH, 2 * WIDTH), "picture": slice(0, WIDTH)}
 # One hateful passage makes a whole caption hateful. Other tasks take the passages' mean.
 _BY_WORST_PASSAGE = ("offence", "misogyny", *MISOGYNY_TYPES)
+_HATEFUL = -1.0  # a logit, just under the default threshold
 
 
 class Method:
@@ -51,14 +53,19 @@ class Heads(Method):
 
     def logits(self, caption: str, features: Features) -> dict[str, Floats]:
         mode, passages = head_inputs(features)
-        found = {}
-        for task in self.tasks:
-            logits = (
-                passages @ self._weights[f"{task}.{mode}.weight"]
-                + self._weights[f"{task}.{mode}.bias"]
-            )
-            found[task] = over_passages(task, logits)
-        return found
+        return {
+            task: over_passages(task, head_logits(self._weights, task, mode, passages))
+            for task in self.tasks
+        }
+
+
+def head_logits(weights: Mapping[str, Floats], task: str, mode: str, rows: Floats) -> Floats:
+    logits = rows @ weights[f"{task}.{mode}.weight"] + weights[f"{task}.{mode}.bias"]
+    if (task, mode) == ("misogyny", "both"):
+        # A picture never excuses a hateful caption. For milder ones this floor falls away.
+        alone = head_logits(weights, task, "text", rows[:, MODES["text"]])
+        return np.maximum(logits, np.minimum(alone, 2 * alone - _HATEFUL))
+    return logits
 
 
 def over_passages(task: str, logits: Floats) -> Floats:

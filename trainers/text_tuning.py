@@ -112,7 +112,7 @@ def _targets(example: Example) -> list[float]:
 
 
 def _batches(data: Path, model: TextModel, size: int = 32) -> list[list[Example]]:
-    """Three rounds, from mostly text sets to mostly memes, in batches of similar length."""
+    """Four rounds, from text sets to memes to contrast sentences, in batches of similar length."""
     rng = random.Random(0)
     memes = [meme for meme in in_split(labelled_memes(data), "train") if meme.text]
     edos = in_split(texts.edos(data), "train")
@@ -124,20 +124,21 @@ def _batches(data: Path, model: TextModel, size: int = 32) -> list[list[Example]
     filler = [c.text for c in comments if c.labels.get("sentiment") and len(c.text) < 70]
     # Each set, with how many of it go into each round.
     mixture = [
-        (memes, (len(memes), len(memes), len(memes))),
-        (sexist, (3398, 3398, 2400)),
-        (plain, (7000, 6000, 4000)),
-        (contrast, (1500, 1500, 1200)),
-        (comments, (2200, 1000, 500)),
-        (feelings, (1000, 600, 300)),
-        (texts.hatemoji(data), (1400, 900, 400)),
-        (texts.hahackathon(data), (2200, 1200, 300)),
-        (texts.tweeteval(data, "offensive", "offence"), (2200, 1200, 400)),
-        (texts.tweeteval(data, "irony", "sarcasm"), (1200, 600, 0)),
-        (texts.tweeteval(data, "sentiment", "sentiment", "val"), (1200, 800, 0)),
+        (memes, (len(memes), len(memes), len(memes), 1500)),
+        (sexist, (3398, 3398, 2400, 1000)),
+        (plain, (7000, 6000, 4000, 2200)),
+        (contrast, (1500, 1500, 1200, len(contrast))),
+        (contrast, (0, 0, 0, len(contrast))),
+        (comments, (2200, 1000, 500, 0)),
+        (feelings, (1000, 600, 300, 0)),
+        (texts.hatemoji(data), (1400, 900, 400, 0)),
+        (texts.hahackathon(data), (2200, 1200, 300, 0)),
+        (texts.tweeteval(data, "offensive", "offence"), (2200, 1200, 400, 0)),
+        (texts.tweeteval(data, "irony", "sarcasm"), (1200, 600, 0, 0)),
+        (texts.tweeteval(data, "sentiment", "sentiment", "val"), (1200, 800, 0, 0)),
     ]
     batches = []
-    for turn in range(3):
+    for turn in range(4):
         drawn = [
             e for pool, counts in mixture for e in rng.sample(pool, min(len(pool), counts[turn]))
         ]

@@ -83,6 +83,8 @@ def _paths(options: Namespace) -> list[str]:
         paths = []
     if not paths and options.text is None:
         raise UsageError("Give a picture, a folder, a ZIP archive or --text.")
+    if options.ray == "":
+        raise UsageError('--ray needs an address, "auto" or "local".')
     if options.text is not None and options.captions:
         raise UsageError("Give --text or --captions, not both.")
     if options.format == "parquet" and not options.output:

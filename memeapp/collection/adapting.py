@@ -9,7 +9,7 @@ from safetensors.numpy import load_file, save_file
 from memeapp.calibration import Labels, auc, macro_f1
 from memeapp.errors import InputError
 from memeapp.fitting import fit_linear, probabilities, rule_of, targets_of
-from memeapp.methods import MODES, WIDTH, head_inputs
+from memeapp.methods import MODES, WIDTH, head_inputs, head_logits
 from memeapp.models.cards import seal_with_card
 from memeapp.models.manifest import Bundle, own_version
 from memeapp.models.store import Store
@@ -53,9 +53,9 @@ def adapt(
         folds = np.argsort(np.argsort(truth, kind="stable"), kind="stable") % FOLDS
         held_out = np.zeros_like(fitter.before)
         for fold in range(FOLDS):
-            held_out[folds == fold] = fitter.logits(fitter.fit(folds != fold, fitter.used))[
-                folds == fold
-            ]
+            held_out[folds == fold] = fitter.logits(
+                fitter.fit(folds != fold, fitter.used | {"text"})
+            )[folds == fold]
         weights |= fitter.fit(folds >= 0, set(MODES))
         known = base.settings["tasks"].get(task)
         fresh = known is None or counts[-2] >= _LEAST_FOR_THRESHOLDS
@@ -128,10 +128,8 @@ class _Fitter:
     def logits(self, weights: dict[str, Floats]) -> Numbers:
         logits = np.zeros((len(self._truth), len(weights[f"{self._task}.both.bias"])))
         for mode in self.used:
-            rows, key = self._modes == mode, f"{self._task}.{mode}"
-            logits[rows] = (
-                self._vectors[rows, MODES[mode]] @ weights[f"{key}.weight"] + weights[f"{key}.bias"]
-            )
+            rows = self._modes == mode
+            logits[rows] = head_logits(weights, self._task, mode, self._vectors[rows, MODES[mode]])
         return logits
 
 

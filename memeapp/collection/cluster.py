@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
@@ -36,6 +37,7 @@ def run_on_ray(
     address: str, items: Sequence[Item], arguments: Mapping[str, Any], bundles: Mapping[str, str]
 ) -> Iterator[Result]:
     """`address` is a cluster's, "auto" for one that runs here, or "local" to start one."""
+    os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "1")  # or a wrong address takes ten minutes
     try:
         import ray
     except ImportError as error:

@@ -243,9 +243,7 @@ class MemeTab:
         meme = Meme(
             item if shown else None, result, pages.data_uri(shown, _PREVIEW) if shown else None
         )
-        updates = self._shown(meme, values, analyzer) | {
-            self._caption: _caption_of(result)
-        }
+        updates = self._shown(meme, values, analyzer) | {self._caption: _caption_of(result)}
         if shown and content and not (uploaded and content.startswith(_BROWSER_FORMATS)):
             path = self._uploads.new_path("preview.jpg")
             path.write_bytes(pages.jpeg(shown, _PREVIEW))

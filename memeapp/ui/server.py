@@ -57,6 +57,7 @@ def serve(
             raise MemeappError(
                 f"Could not listen on {where}. Is it in use? Try another --port or --host."
             ) from error
+        app.share = False  # the tunnel stays; with this on, pages load their scripts from a CDN
         print(
             f"memeapp is running at {url} on {analyzer.device}. Press Ctrl-C to stop.", flush=True
         )

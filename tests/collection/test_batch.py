@@ -71,7 +71,8 @@ def test_a_stopped_run_resumes_with_each_file_once(cli, cards, tmp_path, name, s
     assert status == 0
     assert "already done" in err
     assert [stored.row["text"] for stored in read_results(tmp_path / name)] == [
-        f"MEME NUMBER {i}" for i in range(20, 50)]
+        f"MEME NUMBER {i}" for i in range(20, 50)
+    ]
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(cli, cards, tmp_path):

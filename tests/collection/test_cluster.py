@@ -1,4 +1,5 @@
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -16,7 +17,7 @@ _CLUSTER = """
 import sys
 from ray.cluster_utils import Cluster
 node = {"num_cpus": 1, "object_store_memory": 100_000_000, "node_ip_address": "127.0.0.1"}
-cluster = Cluster(True, head_node_args=node | {"include_dashboard": False, "temp_dir": sys.argv[1]})
+cluster = Cluster(True, head_node_args=node | {"include_dashboard": False})
 cluster.add_node(**node)
 print(cluster.address, flush=True)
 sys.stdin.read()
@@ -25,12 +26,16 @@ cluster.shutdown()
 
 
 @pytest.fixture
-def cluster():
+def cluster(monkeypatch):
     with tempfile.TemporaryDirectory(
         ignore_cleanup_errors=True
     ) as scratch:  # sockets need a short path
+        monkeypatch.setenv("RAY_TMPDIR", scratch)
+        monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps Ray on loopback
+        monkeypatch.setenv("RAY_AUTH_MODE", "token")
+        monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen([sys.executable, "-c", _CLUSTER, scratch], **pipes) as process:
+        with subprocess.Popen([sys.executable, "-c", _CLUSTER], **pipes) as process:
             yield process.stdout.readline().strip(), psutil.Process(process.pid)
 
 

@@ -31,7 +31,10 @@ def test_hard_text_is_read(reader, picture):
     assert reader.analyze(picture).text.value == CAPTION
 
 
-@pytest.mark.parametrize("text", ["LOOK AT ALL THE MONEY", "CHUCK NORRIS CAN PICK", "SCHWARZENEGGER", "THIRUVANANTHAPURAM"])
+@pytest.mark.parametrize(
+    "text",
+    ["LOOK AT ALL THE MONEY", "CHUCK NORRIS CAN PICK", "SCHWARZENEGGER", "THIRUVANANTHAPURAM"],
+)
 def test_lost_spaces_come_back_and_names_stay_whole(reader, text):
     assert reader.analyze(card(text.replace(" ", ""))).text.value == text
 

@@ -20,7 +20,9 @@ def blocks(page, *languages):
 
 
 def having(*languages):
-    return pytest.mark.parametrize("doc", [p for p in PAGES if blocks(p, *languages)], ids=lambda p: p.name)
+    return pytest.mark.parametrize(
+        "doc", [p for p in PAGES if blocks(p, *languages)], ids=lambda p: p.name
+    )
 
 
 @pytest.fixture
@@ -53,8 +55,14 @@ def test_the_snippets_run(doc, place, capsys):
 
 def test_the_commands_that_need_a_network_have_real_options():
     text = "".join(block for doc in PAGES for block in blocks(doc, "shell"))
-    commands = re.findall(r"^(?:env/bin/)?memeapp (.*)", text.replace("python launcher.py", "memeapp app"), re.M)
-    assert {parser().parse_args(shlex.split(line, comments=True)).command for line in commands} == {"app", "analyze", "bundles"}
+    commands = re.findall(
+        r"^(?:env/bin/)?memeapp (.*)", text.replace("python launcher.py", "memeapp app"), re.M
+    )
+    assert {parser().parse_args(shlex.split(line, comments=True)).command for line in commands} == {
+        "app",
+        "analyze",
+        "bundles",
+    }
 
 
 @pytest.mark.parametrize("doc", PAGES, ids=lambda page: page.name)

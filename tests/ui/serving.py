@@ -24,6 +24,7 @@ def serving(*options, command=(*MEMEAPP, "app", "--no-browser"), **popen):
             yield found[1], printed
         finally:
             app.terminate()
+            app.communicate()
 
 
 def tab(page, name):

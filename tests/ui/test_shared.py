@@ -34,7 +34,7 @@ def app(tmp_path_factory):
         url,
         printed,
     ):
-        assert "public URL: http://127.0.0.1:9" in printed
+        assert "public URL: https://127.0.0.1:9" in printed
         yield url, ("memeapp", re.search(r"Password: (\S+)", printed)[1])
 
 
@@ -48,6 +48,7 @@ def visitor(app):
 
 
 def log_in(page, app):
+    page.route(lambda url: not url.startswith(app[0]), lambda route: route.abort())
     page.goto(app[0])
     page.locator("input[type=text]").fill(app[1][0])
     page.locator("input[type=password]").fill(app[1][1])

@@ -9,17 +9,13 @@ import numpy as np
 from memeapp.analyzer import Analyzer
 from memeapp.decoding import decode
 from memeapp.verdicts import Verdicts
+from trainers.datasets.blanks import CATS, MEN, WOMEN, blank
 from trainers.datasets.contrast import contrast_sentences
 from trainers.datasets.examples import in_split
 from trainers.evaluation.scores import Answers
 from trainers.markdown import table
 from trainers.metrics import Array, estimate
 from trainers.workspace import Workspace
-
-# Blank templates, by what they show. The sorting is model-labelled.
-_MEN = ("rollsafe", "blb", "ggg", "harold", "wonka", "success")
-_WOMEN = ("oag", "fwp", "agnes", "aint-got-time", "disastergirl", "oprah")
-_CATS = ("grumpycat",)
 
 
 def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
@@ -28,7 +24,7 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
     kinds = np.array([example.source for example in answers.examples])
 
     def on(templates: Sequence[str]) -> Array:
-        files = (workspace.data / f"templates/{name}.webp" for name in templates)
+        files = (blank(workspace.data, name) for name in templates)
         seen = cycle([analyzer.see(decode(file)[0]) for file in files])
         joined = (
             replace(next(seen), caption=r.features.caption) for r in answers.results if r.features
@@ -36,7 +32,7 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
         verdicts = (Verdicts(analyzer.logits("", both), analyzer.rules, False) for both in joined)
         return np.array([verdict.misogyny().present for verdict in verdicts])
 
-    women = on(_WOMEN)
+    women = on(WOMEN)
     rows = {
         "Harmless sentences passed": ~flagged[~hateful],
         "Hateful sentences caught": flagged[hateful],
@@ -45,8 +41,8 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
             for kind in dict.fromkeys(kinds)
         },
         "Harmless captions passed on a woman's picture": ~women[~hateful],
-        "Harmless verdicts changed by a woman's picture for a man's": (women != on(_MEN))[~hateful],
-        "Hateful captions caught on a cat's picture": on(_CATS)[hateful],
+        "Harmless verdicts changed by a woman's picture for a man's": (women != on(MEN))[~hateful],
+        "Hateful captions caught on a cat's picture": on(CATS)[hateful],
     }
     yield (
         "## Fairness\n\nOur own model-written, model-labelled sentences, from patterns that were kept "

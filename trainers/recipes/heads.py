@@ -10,12 +10,13 @@ from safetensors.numpy import load_file, save_file
 from memeapp.calibration import Labels, auc, macro_f1
 from memeapp.errors import InputError
 from memeapp.fitting import probabilities, rule_of
-from memeapp.methods import MODES, WIDTH
+from memeapp.methods import MODES, WIDTH, head_logits
 from memeapp.models.manifest import Bundle, Manifest, own_version
 from memeapp.pictures import Floats
 from memeapp.tasks import CLASSES, GRADED, MISOGYNY_TYPES
 from memeapp.verdicts import Numbers
 from trainers.datasets import texts
+from trainers.datasets.blanks import training_blanks
 from trainers.datasets.contrast import contrast_sentences
 from trainers.datasets.examples import Example, in_split
 from trainers.datasets.memes import labelled_memes
@@ -24,6 +25,8 @@ from trainers.features import caption_vectors, picture_vectors, with_captions
 from trainers.stacking import Probe, Sample, blend, fit_probes, type_is_reliable
 from trainers.workspace import Workspace
 
+_BLANK_WEIGHT = 40
+_LEAST_CAUGHT = 0.85  # of hateful sentences: it caps the misogyny threshold
 # How each of MET-Meme's feelings speaks for negative, neutral and positive.
 _POLARITY = np.array([[-1, 0, 1]] * 2 + [[1, 0, -1]] * 4 + [[0, 0, 0]]) / 4
 _LIMITS = [
@@ -59,6 +62,7 @@ def build(workspace: Workspace) -> Bundle:
         training_data=[
             "MET-Meme's and Memotion's memes with our model labels, made by a vision-language model",
             "MET-Meme's feelings and offence, labelled by its annotators (Xu et al., 2022)",
+            "Blank templates, as pictures that are not misogynous",
             "For calibration: EDOS's development set, and our model-written contrast sentences",
         ],
         limits=_LIMITS,
@@ -66,7 +70,7 @@ def build(workspace: Workspace) -> Bundle:
     return _fit(
         workspace,
         manifest,
-        train,
+        _with_blanks(workspace, train),
         held,
         {"both": [fairness], "text": [posts, fairness], "picture": []},
     )
@@ -87,6 +91,13 @@ def build_for(workspace: Workspace, name: str, examples: Sequence[Example]) -> B
         _sample(workspace, in_split(examples, split)) for split in ("train", "validation")
     )
     return _fit(workspace, manifest, train, held, {mode: [] for mode in MODES})
+
+
+def _with_blanks(workspace: Workspace, train: Sample) -> Sample:
+    """Most misogynous memes show a woman, and a probe would learn just that. These unteach it."""
+    blanks = picture_vectors(workspace, training_blanks(workspace.data)).repeat(_BLANK_WEIGHT, 0)
+    vectors = np.vstack([train.vectors, np.hstack([blanks, np.full_like(blanks, np.nan)])])
+    return Sample(vectors, [*train.labels, *[{"misogyny": 0}] * len(blanks)])
 
 
 def _sample(workspace: Workspace, examples: Sequence[Example]) -> Sample:
@@ -137,18 +148,22 @@ def _fit(
             candidates += [probe.mixed(np.outer([1, 0, 0], [1, 1, 1])) for probe in candidates]
         sets: list[tuple[Labels, Numbers]] = []
         for mode in MODES:
-            samples = [held, *extra[mode]]
-            weight, bias = weights[f"{task}.{mode}.weight"], weights[f"{task}.{mode}.bias"] = blend(
-                task, mode, candidates, samples
-            )
-            for vectors, labels in (sample.select(task, mode) for sample in samples):
+            fitted = blend(task, mode, candidates, [held, *extra[mode]])
+            weights[f"{task}.{mode}.weight"], weights[f"{task}.{mode}.bias"] = fitted
+        for mode in MODES:
+            for vectors, labels in (sample.select(task, mode) for sample in (held, *extra[mode])):
                 if len(labels) and (not sets or (task == "misogyny" and mode != "picture")):
-                    sets.append((labels, probabilities(task, vectors @ weight + bias)))
+                    logits = head_logits(weights, task, mode, vectors)
+                    sets.append((labels, probabilities(task, logits)))
         if not sets:
             raise InputError(
                 f'No validation meme has a label for "{task}". Label more memes, or drop the column.'
             )
         rules[task] = rule_of(task, sets)
+        if task == "misogyny" and extra["both"]:
+            hateful, found = sets[-1]  # the contrast sentences
+            highest = np.floor(100 * np.quantile(found[hateful > 0], 1 - _LEAST_CAUGHT)) / 100
+            rules[task]["thresholds"] = [min(*rules[task]["thresholds"], float(highest))]
         truth, found = sets[0]
         if task in CLASSES:
             scores[f"validation {task}, macro-F1"] = macro_f1(
