@@ -7,9 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
-import cv2
-import numpy as np
-
 from memeapp.decoding import PictureLike, decode
 from memeapp.errors import InputError, UsageError
 from memeapp.methods import Method
@@ -19,9 +16,10 @@ from memeapp.ocr.engines import Engine
 from memeapp.ocr.reader import read_caption
 from memeapp.options import PARTS, listed
 from memeapp.pictures import Floats, Picture
-from memeapp.results import LAYOUT_SIDE, Analysis, Caption, Face, Features
+from memeapp.results import Analysis, Caption, Face, Features
 from memeapp.stages import Stages
 from memeapp.verdicts import Verdicts
+from memeapp.vision import layout_of
 from memeapp.wording import normalise
 from memeapp.workers import cores, in_order, now
 
@@ -120,8 +118,7 @@ class Analyzer:
     def see(self, picture: Picture) -> Features:
         """All that the verdicts need of a picture."""
         seen = {method.name: method.see(picture) for method in self.methods}
-        layout = cv2.cvtColor(picture.resized(LAYOUT_SIDE, LAYOUT_SIDE), cv2.COLOR_RGB2GRAY)
-        return Features(self.stages.vision().encode(picture), None, np.asarray(layout), seen)
+        return Features(self.stages.vision().encode(picture), None, layout_of(picture), seen)
 
     def load(self, pictures: bool = True) -> None:
         """Pull and load now what would otherwise wait for the first meme."""

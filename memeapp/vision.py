@@ -1,11 +1,14 @@
 """The picture encoder."""
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from memeapp.models.devices import Device
 from memeapp.models.manifest import Bundle
 from memeapp.models.network import Network
 from memeapp.pictures import Floats, Picture
+from memeapp.results import LAYOUT_SIDE
 
 
 class VisionEncoder:
@@ -17,3 +20,8 @@ class VisionEncoder:
         """A vector of unit length."""
         (embedding,) = self._network(picture.resized(self.side, self.side))
         return np.asarray(embedding / np.linalg.norm(embedding), np.float32)
+
+
+def layout_of(picture: Picture) -> NDArray[np.uint8]:
+    """A tiny grey copy, to match templates by."""
+    return np.asarray(cv2.cvtColor(picture.resized(LAYOUT_SIDE, LAYOUT_SIDE), cv2.COLOR_RGB2GRAY))

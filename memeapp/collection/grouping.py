@@ -1,6 +1,7 @@
 """Groups memes by template, names the known ones, and finds near-duplicates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from memeapp.pictures import Floats
 Rows = NDArray[np.intp]
 # Each pair is the least likeness of layouts, then of vectors. The vectors alone would also
 # match another picture of the same person, and the layouts alone any two dark pictures.
-_DUPLICATE, _TEMPLATE, _KNOWN = (0.9, 0.93), (0.85, 0.7), (0.75, 0.7)
+_DUPLICATE, _TEMPLATE = (0.9, 0.93), (0.85, 0.7)
 _BLOCK = 512
 
 
@@ -38,16 +39,18 @@ def same_template(layouts: Floats, vectors: Floats) -> Rows:
     return _leaders(layouts, vectors, _TEMPLATE, lambda a, b: True)
 
 
+def template_likeness(
+    known: Mapping[str, NDArray[Any]], layouts: Floats, vectors: Floats
+) -> Floats:
+    """(memes, templates)."""
+    by_layout = layouts @ layout_vectors(known["layouts"]).T
+    return np.asarray(by_layout + 2 * vectors @ known["vectors"].T.astype(np.float32))
+
+
 def template_names(bundle: Bundle, layouts: Floats, vectors: Floats) -> list[str | None]:
     known = load_file(bundle.file("templates.safetensors"))
-    by_layout, by_vector = (
-        layouts @ layout_vectors(known["layouts"]).T,
-        vectors @ known["vectors"].T.astype(np.float32),
-    )
-    likeness = np.where(
-        (by_layout >= _KNOWN[0]) & (by_vector >= _KNOWN[1]), by_layout + by_vector, 0
-    )
-    return [bundle.settings["names"][row.argmax()] if row.any() else None for row in likeness]
+    margins = template_likeness(known, layouts, vectors) - known["least"]
+    return [bundle.settings["names"][row.argmax()] if row.max() > 0 else None for row in margins]
 
 
 def _leaders(

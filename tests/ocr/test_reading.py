@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from PIL import Image, ImageDraw, ImageFilter, ImageFont
+from PIL import Image, ImageFilter
 
 from memeapp import Analyzer, MemeappError
 from tests.samples import CAPTION, card, kitten, needs_tesseract, write

@@ -97,7 +97,9 @@ class Answers:
                         f"{task} level, quadratic kappa", labels, quadratic_kappa, truth, found
                     )
                 if task not in MISOGYNY_TYPES:
-                    name = f"{task}, macro-F1" + " (MAMI's A)" * (task == "misogyny")
+                    name = f"{task}, macro-F1" + " (MAMI's A)" * (
+                        task == "misogyny" and "shaming" in tasks
+                    )
                     yield Score(name, labels, macro_f1, truth > 0, found > 0)
         if set(tasks) >= set(MISOGYNY_TYPES):
             truth, found = (

@@ -1,5 +1,7 @@
 """What a paper's recipe is given, and how it hands in its bundle."""
 
+import shutil
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from memeapp.decoding import decode
+from memeapp.models.assembly import assemble
 from memeapp.models.devices import CPU
 from memeapp.models.manifest import Bundle, Manifest, own_version
 from memeapp.papers.backbones import Backbones
@@ -72,7 +75,7 @@ class Job:
         **settings: Any,
     ) -> Bundle:
         network = (export.folder / "network.graph.onnx").read_bytes()
-        return export.finish(
+        bundle = export.finish(
             Manifest(
                 name=self.name,
                 version="1.0.0" if self.name == self.system else own_version(network),
@@ -86,3 +89,9 @@ class Job:
                 requires={name: self.stages.bundle(name).manifest.version for name in requires},
             )
         )
+        if self.name != self.system:  # no pull will finish a bundle that is not shipped
+            with tempfile.TemporaryDirectory() as scratch:
+                assemble(bundle, Path(scratch), Path(scratch))
+                shutil.rmtree(bundle.folder)
+                shutil.copytree(scratch, bundle.folder, copy_function=shutil.copyfile)
+        return Bundle.open(bundle.folder)

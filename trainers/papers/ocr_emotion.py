@@ -124,7 +124,7 @@ def build(job: Job) -> Bundle:
         sure_above=0.5,
     )
     if (job.workspace.data / "templates").exists():
-        study_templates(job, bundle)
+        study_templates(job)
     return bundle
 
 

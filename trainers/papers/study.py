@@ -28,7 +28,7 @@ Written by `python -m trainers compare`, from what each recipe recorded when it 
 Scores are on test splits, with 95% bootstrap intervals. *Paper* is the paper's own figure, on its
 own data. *Chance* deals our answers out at random. *Default* is memeapp's default on the same
 examples; for memes, every system is given the datasets' transcripts. *Gain* is the paired
-difference from the system that the paper claims to improve on."""
+difference from the system named: an ablation, a baseline, or for a baseline the paper's own system."""
 
 
 class Study:
@@ -50,30 +50,16 @@ class Study:
         """`answers` are the truth, the system's and the default's. `over` was scored earlier."""
         (name, of), (truth, found, default) = measure, answers
         self._found[system, data, name] = found
-        gain = ""
-        if over:
+        ours, luck, gain = estimate(of, truth, found), chance(of, truth, found), ""
+        if ours.low <= luck:  # a difference would only show how often each gives each answer
+            gain = "none: within noise of chance"
+        elif over:
             rival = self._found[over, data, name]
             step = estimate(lambda t, a, b: of(t, a) - of(t, b), truth, found, rival)
-            gain = f"{step.value:+.3f} over {over}" + ", within noise" * (
-                step.low <= 0 <= step.high
-            )
-        ours, luck, ours_by_default = (
-            estimate(of, truth, found),
-            chance(of, truth, found),
-            estimate(of, truth, default),
-        )
-        row = (
-            self.method,
-            system,
-            data,
-            name,
-            len(truth),
-            paper,
-            ours,
-            luck,
-            ours_by_default,
-            gain,
-        )
+            gain = f"{step.value:+.3f} over {over}"
+            gain += ", within noise" if step.low <= 0 <= step.high else ""
+        by_default = estimate(of, truth, default)
+        row = (self.method, system, data, name, len(truth), paper, ours, luck, by_default, gain)
         self._rows.append(list(map(cell, row)))
 
     def section(

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from memeapp.analyzer import Analyzer
-from memeapp.models.manifest import Bundle
 from memeapp.results import Analysis
 from trainers.features import analyses
 from trainers.papers.job import Job
@@ -22,11 +21,11 @@ _EXPRESSIONS = {
 }
 
 
-def study_templates(job: Job, bundle: Bundle) -> None:
+def study_templates(job: Job) -> None:
     workspace, default = job.workspace, Analyzer(only="text,faces")
     systems = {
         "Tesseract": default.using(only="text", ocr="tesseract"),
-        "detector + Tesseract, paper's expression": default.using(method=str(bundle.folder)),
+        "detector + Tesseract, paper's expression": default.using(method=job.name),
         "default": default,
     }
     rows = []

@@ -60,7 +60,9 @@ class _Member(nn.Module):
         self.sentiment, self.node_weights = sentiment, None
         if graph is not None:
             self.node_weights = nn.Parameter(0.1 * torch.randn(graph.shape[0], _GRAPH_TOKENS))
-            edges = torch.sparse_coo_tensor(np.array(graph.coords), graph.data, graph.shape).float()
+            edges = torch.sparse_coo_tensor(
+                np.array(graph.coords), graph.data, graph.shape, check_invariants=True
+            ).float()
             self.register_buffer("graph", edges.coalesce(), persistent=False)
         self.output = nn.Linear(_WIDTH + 64 * (sentiment is not None), len(_TRAINED))
 

@@ -1,16 +1,23 @@
 """Signatures of well-known meme templates, to name a collection's groups by."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save_file
 
 from memeapp.analyzer import Analyzer
+from memeapp.collection.grouping import layout_vectors, template_likeness
 from memeapp.decoding import decode
 from memeapp.models.manifest import Bundle, Manifest
+from memeapp.vision import layout_of
+from trainers.datasets.memes import labelled_memes
 from trainers.export import Export
+from trainers.features import picture_vectors
 from trainers.rendering import rendered_memes
 from trainers.workspace import Workspace
+
+_MARGIN = 0.51  # below it, wrong names appear among the training memes
 
 
 def build(workspace: Workspace) -> Bundle:
@@ -31,11 +38,17 @@ def build(workspace: Workspace) -> Bundle:
         f"templates-{workspace.fingerprint('vision')}", list(entries), signature
     )
     vectors, layouts = map(np.array, zip(*found, strict=True))
+    known = {"vectors": vectors.astype(np.float16), "layouts": layouts}
+    # A plain template, such as a blob on black, is like many memes, so each gets its own threshold.
+    memes = [
+        m for m in labelled_memes(workspace.data) if m.source == "met-meme" and m.split != "test"
+    ]
+    paths = [Path(str(meme.picture)) for meme in memes]
+    shapes = layout_vectors(np.array([layout_of(decode(path)[0]) for path in paths]))
+    ordinary = template_likeness(known, shapes, picture_vectors(workspace, paths))
+    known["least"] = (np.quantile(ordinary, 0.98, axis=0) + _MARGIN).astype(np.float32)
     export = Export(workspace)
-    save_file(
-        {"vectors": vectors.astype(np.float16), "layouts": layouts},
-        export.folder / "templates.safetensors",
-    )
+    save_file(known, export.folder / "templates.safetensors")
     return export.finish(
         Manifest(
             name="templates",
