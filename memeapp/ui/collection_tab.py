@@ -51,6 +51,7 @@ class CollectionTab:
             )
             with gr.Column(scale=2):
                 self._path = gr.Textbox(
+                    "",
                     label="Or a folder, ZIP or result file on this machine",
                     max_lines=1,
                     visible=not uploads.shared,
@@ -107,7 +108,7 @@ class CollectionTab:
     def _queue(self) -> dict[gr.Button, int]:
         with gr.Row():
             self._controls: list[Any] = [  # in the order of Query's fields
-                gr.Textbox(label="Search words", max_lines=1),
+                gr.Textbox("", label="Search words", max_lines=1),
                 gr.Dropdown(list(FILTERS), label="Show", min_width=120),
                 gr.Dropdown([], label="Sort by"),
                 gr.Slider(0, 1, 0, step=0.05, label="Least score"),

@@ -35,7 +35,9 @@ class Corrections:
                 }
             self._flags = gr.CheckboxGroup(list(_FLAGS), label="Present")
             with gr.Row():
-                self._own = gr.Textbox(label="A label of your own", placeholder="spam", max_lines=1)
+                self._own = gr.Textbox(
+                    "", label="A label of your own", placeholder="spam", max_lines=1
+                )
                 self._applies = gr.Checkbox(label="It applies to this meme")
             with gr.Row():
                 save, export, forget = (

@@ -122,6 +122,7 @@ class MemeTab:
         # Gradio would decode the file itself, and lose its transparency, depth or frames.
         vars(self._picture)["preprocess"] = lambda payload: payload and payload.path
         self._caption = gr.Textbox(
+            "",
             label="Caption",
             placeholder="Read from the picture. Edit it, or type one.",
             lines=2,
@@ -138,6 +139,7 @@ class MemeTab:
         with gr.Accordion("Settings", open=False):
             self._engine = gr.Radio(list(OCR_ENGINES), value="default", label="OCR engine")
             self._languages = gr.Textbox(
+                "",
                 label="Its languages",
                 placeholder="easyocr: en,id    tesseract: eng,ind",
                 max_lines=1,

@@ -83,7 +83,7 @@ class Job:
                 summary=summary,
                 licence=RESEARCH_ONLY,
                 training_data=[data if self.examples is None else self.workspace.data.name],
-                limits=["It is here to compare methods with. The default is more accurate."],
+                limits=["It is here to compare methods with, and was not checked for fairness."],
                 scores=scores,
                 settings={"system": self.system, **settings},
                 requires={name: self.stages.bundle(name).manifest.version for name in requires},
