@@ -2,6 +2,8 @@
 
 import logging
 import shutil
+import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
@@ -89,7 +91,8 @@ def _tried(device: Device) -> Device:
         if _PROVIDERS["cuda"] not in ort.get_available_providers():
             raise DeviceError(f"CUDA needs the package onnxruntime-gpu. Run: {_SWAP}")
         ort.set_default_logger_severity(4)
-        ort.preload_dlls()
+        with redirect_stdout(sys.stderr):  # it prints what it cannot load, and stdout is for results
+            ort.preload_dlls()
         advice = "It needs an NVIDIA GPU, a driver for CUDA 13, and the CUDA and cuDNN libraries."
     probe = _tiny_model("(float[1,1,2,2] x) => (float[1,1,1,1] y) { y = Conv(x, x) }")
     try:
