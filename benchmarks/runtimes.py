@@ -19,7 +19,9 @@ from trainers.markdown import table
 
 if __name__ == "__main__":
     cache = Path(sys.argv[1]) if sys.argv[1:] else user_cache_path("memeapp")
-    exact, shipped = (b.file("vision.cpu.onnx") for b in (float_bundle("vision", cache), Store().get("vision")))
+    exact, shipped = (
+        b.file("vision.cpu.onnx") for b in (float_bundle("vision", cache), Store().get("vision"))
+    )
     feed = {"pixels": decode(SHIPPED.parent / "ui/examples/cat.jpg")[0].resized(224, 224)[None]}
     runners = {
         f"ONNX Runtime, {name}": lambda s=CPU.session(path): s.run(None, feed)[0]  # noqa: B008

@@ -127,9 +127,10 @@ def test_only_needs_only_its_bundles(own_home):
     assert (result.text.value, result.sentiment, result.faces) == (CAPTION, None, None)
 
 
-def test_the_library_imports_no_heavy_framework():
+def test_the_library_imports_no_heavy_framework(analyzer):
+    analyzer.load()
     code = (
         "import sys, memeapp; memeapp.Analyzer().analyze(sys.argv[1]);"
-        "print({'torch', 'transformers', 'gradio', 'trainers'} & set(sys.modules))"
+        "print({'torch', 'transformers', 'gradio', 'trainers', 'onnx'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, EXAMPLES / "cat.jpg"]) == b"set()\n"

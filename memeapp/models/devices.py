@@ -1,5 +1,6 @@
 """Chooses where networks run, and checks that they really run there."""
 
+import base64
 import logging
 import shutil
 import sys
@@ -12,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import onnxruntime as ort
-from onnx import parser
 
 from memeapp.errors import DeviceError, MissingExtraError, UsageError
 from memeapp.options import DEVICES
@@ -23,6 +23,11 @@ _PROVIDERS = {
     "webgpu": "WebGpuExecutionProvider",
 }
 _SWAP = 'pip uninstall -y onnxruntime onnxruntime-gpu && pip install "onnxruntime-gpu[cuda,cudnn]"'
+# y = MatMulInteger(uint8[8,64] a, int8[64,8] b), ready-made: importing onnx would slow every start.
+_INT8_PROBE = base64.b64decode(
+    "CAo6YgoaCgFhCgFiEgF5Ig1NYXRNdWxJbnRlZ2VyOgASBXByb2JlWhMKAWESDgoMCAISCAoCCAgKAghAWhMKAWIS"
+    "DgoMCAMSCAoCCEAKAggIYhMKAXkSDgoMCAYSCAoCCAgKAggIQgQKABAU"
+)
 
 log = logging.getLogger("memeapp")
 
@@ -86,15 +91,20 @@ def choose_device(name: str) -> Device:
 
 def _tried(device: Device) -> Device:
     """Run a small convolution: a provider can load and still lack its driver or cuDNN."""
+    from onnx.parser import parse_model
+
     advice = "Check the GPU's driver, or use --device cpu."
     if device.name == "cuda":
         if _PROVIDERS["cuda"] not in ort.get_available_providers():
             raise DeviceError(f"CUDA needs the package onnxruntime-gpu. Run: {_SWAP}")
         ort.set_default_logger_severity(4)
-        with redirect_stdout(sys.stderr):  # it prints what it cannot load, and stdout is for results
+        with redirect_stdout(
+            sys.stderr
+        ):  # it prints what it cannot load, and stdout is for results
             ort.preload_dlls()
         advice = "It needs an NVIDIA GPU, a driver for CUDA 13, and the CUDA and cuDNN libraries."
-    probe = _tiny_model("(float[1,1,2,2] x) => (float[1,1,1,1] y) { y = Conv(x, x) }")
+    graph = "probe (float[1,1,2,2] x) => (float[1,1,1,1] y) { y = Conv(x, x) }"
+    probe = parse_model(f'<ir_version: 10, opset_import: ["": 20]> {graph}').SerializeToString()
     try:
         device.session(probe).run(None, {"x": np.ones((1, 1, 2, 2), np.float32)})
     except MissingExtraError:
@@ -108,19 +118,11 @@ def _tried(device: Device) -> Device:
 @cache
 def _int8_overflows() -> bool:
     """x86 without VNNI saturates sums of byte products. The exact way is slower, so ask first."""
-    probe = _tiny_model(
-        "(uint8[8,64] a, int8[64,8] b) => (int32[8,8] y) { y = MatMulInteger(a, b) }"
-    )
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
     largest = {"a": np.full((8, 64), 255, np.uint8), "b": np.full((64, 8), 127, np.int8)}
-    (sums,) = ort.InferenceSession(probe, options, [_PROVIDERS["cpu"]]).run(None, largest)
+    (sums,) = ort.InferenceSession(_INT8_PROBE, options, [_PROVIDERS["cpu"]]).run(None, largest)
     return bool((sums != 255 * 127 * 64).any())
-
-
-def _tiny_model(graph: str) -> bytes:
-    model = parser.parse_model(f'<ir_version: 10, opset_import: ["": 20]> probe {graph}')
-    return bytes(model.SerializeToString())
 
 
 @cache
