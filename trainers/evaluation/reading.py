@@ -50,8 +50,11 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
                 (peer, [row["text"] for row in workspace.by_peer(part, paths[:_SHARED])])
             )
         for engine, texts in readers:
-            scores = (np.array(list(map(measure, texts, truths))) for measure in (word_f1, exact))
-            rows.append((name, engine, len(texts), *(estimate(np.mean, each) for each in scores)))
+            f1, whole = (
+                estimate(np.mean, np.array(list(map(of, texts, truths)))) for of in (word_f1, exact)
+            )
+            # `lines` has the caption first, so its order is not the page's.
+            rows.append((name, engine, len(texts), f1, None if "all lines" in name else whole))
     names = ", ".join(font.stem if font else "Pillow's own" for font in fonts)
     yield (
         "## Reading\n\nCase and punctuation are ignored, and chance is 0. MET-Meme's transcripts have "
