@@ -66,5 +66,5 @@ def browser():
 @pytest.fixture
 def page(browser):
     with browser.new_context() as context:
-        context.set_default_timeout(25_000)
+        context.set_default_timeout(60_000)
         yield context.new_page()

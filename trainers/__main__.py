@@ -81,7 +81,7 @@ def _inputs(options: argparse.Namespace) -> tuple[Workspace, list[Example] | Non
     if not fonts:
         raise UsageError(f"--fonts {options.fonts} has no font files.")
     examples = LAYOUTS[options.layout](options.data) if options.layout else None
-    return Workspace(options.data, options.cache, fonts=fonts), examples
+    return Workspace(options.data.resolve(), options.cache, fonts=fonts), examples
 
 
 def _build(options: argparse.Namespace) -> None:

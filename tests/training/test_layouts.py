@@ -70,7 +70,7 @@ def test_a_dataset_becomes_a_method_that_the_app_can_load(
     assert main(["evaluate", "--method", "mine", *common]) == 0
     scores = capsys.readouterr().out
     assert "(MAMI's A) | data | 8 | 1.000" in scores
-    assert "MAMI's B" in scores
+    assert "MAMI's B | data | 8 |" in scores
     assert json.loads((tmp_path / "mine/manifest.json").read_text())["settings"][
         "tasks"
     ].keys() >= {"misogyny"}

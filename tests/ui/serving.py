@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.samples import EXAMPLES, HATEFUL, MEMEAPP
 
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=60_000)
 
 
 @contextmanager

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from memeapp.tasks import MISOGYNY_TYPES
+
 
 @dataclass(frozen=True)
 class Example:
@@ -13,6 +15,12 @@ class Example:
     # A class index, a level from 0 to 3, or 0 and 1. A task that nobody labelled is absent.
     labels: dict[str, int]
     picture: Path | None = None
+
+    def label(self, task: str) -> int | None:
+        """A meme without misogyny has none of its types, whether or not they were labelled."""
+        if task in MISOGYNY_TYPES and self.labels.get("misogyny") == 0:
+            return 0
+        return self.labels.get(task)
 
 
 def in_split(examples: Iterable[Example], split: str) -> list[Example]:

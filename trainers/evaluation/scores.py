@@ -66,11 +66,8 @@ class Answers:
 
     def truth(self, task: str) -> Array:
         """-1 where an example has no such label."""
-        if task in MISOGYNY_TYPES:
-            return np.array(
-                [e.labels.get(task, -e.labels.get("misogyny", 1)) for e in self.examples]
-            )
-        return np.array([example.labels.get(task, -1) for example in self.examples])
+        labels = (example.label(task) for example in self.examples)
+        return np.array([-1 if label is None else label for label in labels])
 
     def found(self, task: str) -> Array:
         """A class index, a level, or 0 and 1."""

@@ -44,14 +44,14 @@ class LabelSet:
     def rows(self, split: str, *tasks: str) -> Labels:
         """Where the memes are that are in this split and have all these labels."""
         rows = np.flatnonzero(
-            [m.split == split and m.labels.keys() >= set(tasks) for m in self.memes]
+            [m.split == split and None not in map(m.label, tasks) for m in self.memes]
         )
         if not len(rows):
             raise InputError(f"No {split} meme has labels for: {', '.join(tasks)}.")
         return rows
 
     def of(self, task: str) -> Labels:
-        return np.array([meme.labels.get(task, 0) for meme in self.memes])
+        return np.array([meme.label(task) or 0 for meme in self.memes])
 
     def adding(self, task: str, labels: Labels) -> "LabelSet":
         memes = zip(self.memes, labels.tolist(), strict=True)
