@@ -1,5 +1,6 @@
 """The optional OCR engines, behind the same interface as the default one."""
 
+import math
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
@@ -39,10 +40,12 @@ class EasyOCR:
     def read(self, picture: Picture) -> list[Strip]:
         with self._lock:
             found = self._reader.readtext(picture.pixels)
-        return [
-            Strip.between(np.array(box, np.float32)[[0, 1, 3]], text, float(score))
-            for box, text, score in found
-        ]
+        strips = []
+        for box, text, score in found:
+            # Its score is the product of n glyphs' to the power 2/√n. Ours is a glyph's mean.
+            mean = float(score) ** (0.5 / math.sqrt(max(1, len(text))))
+            strips.append(Strip.between(np.array(box, np.float32)[[0, 1, 3]], text, mean))
+        return strips
 
 
 class Tesseract:

@@ -1,4 +1,5 @@
 import sys
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image, ImageFilter
@@ -80,3 +81,11 @@ def test_a_missing_engine_gives_the_install_command(monkeypatch, engine, module)
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(MemeappError, match=rf'pip install "\.\[{engine}\]"'):
         Analyzer(only="text", ocr=engine)
+
+
+def test_easyocr_s_low_scores_for_long_lines_do_not_lose_the_caption(monkeypatch):
+    found = [([[50, 120], [550, 120], [550, 180], [50, 180]], CAPTION, 0.35)]
+    stand_in = SimpleNamespace(Reader=lambda *_, **__: SimpleNamespace(readtext=lambda _: found))
+    monkeypatch.setitem(sys.modules, "easyocr", stand_in)
+    result = Analyzer(only="text", ocr="easyocr").analyze(card())
+    assert (result.text.value, result.notes) == (CAPTION, ())
