@@ -70,6 +70,7 @@ class Findings:
         self._words = (table.text + " " + table.source).str.casefold()
         self._vectors, shapes = np.array(vectors), grouping.layout_vectors(np.array(layouts))
         table["original"] = grouping.near_duplicates(shapes, self._vectors, table.text.tolist())
+        table["seen"] = self._vectors.any(1)
         table["copies"] = table.groupby("original").original.transform("size")
         names = pd.Series(grouping.template_names(templates, shapes, self._vectors), dtype=object)
         named_first = table.index.to_series().groupby(names).transform("first")

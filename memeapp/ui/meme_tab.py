@@ -291,10 +291,15 @@ class MemeTab:
                 result = analyzer.revise(meme.result, text)
                 if result.error:  # keep the picture's part for the next edit
                     raise InputError(result.error)
+            elif meme.item:  # a stored result that has no vectors
+                result = analyzer.analyze(read_item(meme.item), text=text)
             else:
                 result = analyzer.analyze(text=text) if text.strip() else None
         return self._shown(
-            replace(meme, result=result), values, analyzer, faces=not (result and result.width)
+            replace(meme, result=result),
+            values,
+            analyzer,
+            faces=not (result and result.width and meme.result and meme.result.features),
         )
 
     def _redrawn(self, values: Values) -> Values:
