@@ -11,11 +11,14 @@ from numpy.typing import ArrayLike
 from memeapp.models.manifest import Bundle
 from memeapp.models.network import Network
 from memeapp.pictures import Floats, Picture, Pixels, tiles
+from memeapp.workers import cores, in_order
 
+_Scan = tuple[Pixels, tuple[int, int], float]  # a tile, its corner, and its scale
 _NEAR_SIDE, _FAR_SIDE = 128, 192
 _FINEST_SCALE = 0.45  # shows a 30 px face at the least size that the far detector finds
 _LARGEST_SCAN = 3_000_000  # pixels
 _SCALE_STEP = 3
+_FEW_SCANS = 4  # with more, this is the slowest stage, and worth every core
 LEAST_SCORE = 0.3
 
 
@@ -33,7 +36,13 @@ class FaceDetector:
 
     def propose(self, picture: Picture) -> list[Proposal]:
         """The near detector's finds come first: MediaPipe's own mesh starts from them."""
-        return self.propose_near(picture) + _merged(np.concatenate(list(self._scans(picture))))
+        scans = list(self._scans(picture))
+
+        def look(scan: _Scan) -> Floats:
+            return _detections(self._far, *scan)
+
+        found = in_order(look, scans, cores()) if len(scans) > _FEW_SCANS else map(look, scans)
+        return self.propose_near(picture) + _merged(np.concatenate(list(found)))
 
     def propose_near(self, picture: Picture) -> list[Proposal]:
         side = max(picture.width, picture.height)
@@ -42,7 +51,7 @@ class FaceDetector:
         pixels, scale = picture.sampled(corners, _NEAR_SIDE, cv2.BORDER_CONSTANT), _NEAR_SIDE / side
         return _merged(_detections(self._near, pixels, origin * scale, scale))
 
-    def _scans(self, picture: Picture) -> Iterator[Floats]:
+    def _scans(self, picture: Picture) -> Iterator[_Scan]:
         scale = min(_FINEST_SCALE, math.sqrt(_LARGEST_SCAN / (picture.width * picture.height)))
         whole = _FAR_SIDE / max(picture.width, picture.height)
         scale = max(scale, whole)
@@ -57,7 +66,7 @@ class FaceDetector:
                     tile = np.pad(
                         tile, [(0, -tile.shape[0] % 32), (0, -tile.shape[1] % 32), (0, 0)]
                     )
-                    yield _detections(self._far, tile, (left, top), scale)
+                    yield tile, (left, top), scale
             scale /= _SCALE_STEP
 
 
