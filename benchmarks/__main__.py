@@ -147,7 +147,7 @@ def _timings(analyzer: Analyzer, paths: Sequence[Path], stock: Run, glue: Run) -
         rows.append(row("Browser, one meme", interfaces.browser_pace(url, paths[:11])))
     stages = interfaces.stage_paces(analyzer, paths)
     rows += [
-        row(f"Stage, on one core: {name}", seconds, stage(name)) for name, seconds in stages.items()
+        row(f"Stage: {name}", seconds, stage(name)) for name, seconds in stages.items()
     ]
     yield table(
         ("", "memeapp", "Stock stack", "Fastest glue", "Against stock", "Against glue"), rows

@@ -33,7 +33,7 @@ def batch_pace(analyzer: Analyzer, paths: Sequence[Path]) -> float:
 
 
 def stage_paces(analyzer: Analyzer, paths: Sequence[Path]) -> dict[str, float]:
-    """Each stage on one core."""
+    """Each stage by itself. Only the face scan of a large picture uses more than one core."""
     stages, pictures = analyzer.stages, [decode(path)[0] for path in paths]
     engine, captions = stages.ocr("default", ()), []
     return {
