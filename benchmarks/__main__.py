@@ -146,9 +146,7 @@ def _timings(analyzer: Analyzer, paths: Sequence[Path], stock: Run, glue: Run) -
         rows.append(row("HTTP API, one meme", interfaces.api_pace(url, paths)))
         rows.append(row("Browser, one meme", interfaces.browser_pace(url, paths[:11])))
     stages = interfaces.stage_paces(analyzer, paths)
-    rows += [
-        row(f"Stage: {name}", seconds, stage(name)) for name, seconds in stages.items()
-    ]
+    rows += [row(f"Stage: {name}", seconds, stage(name)) for name, seconds in stages.items()]
     yield table(
         ("", "memeapp", "Stock stack", "Fastest glue", "Against stock", "Against glue"), rows
     )

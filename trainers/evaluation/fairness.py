@@ -47,7 +47,8 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
     yield (
         "## Fairness\n\nOur own model-written, model-labelled sentences, from patterns that were kept "
         "out of training. Sentences from one pattern are alike, so the intervals are too narrow, and "
-        "other people's sentences will be harder. Chance is 0.5."
+        "other people's sentences will be harder. The test suite checks these same shares, so they "
+        "have guided the design, though nothing was fitted to them. Chance is 0.5."
     )
     yield table(
         ("Check", "n", "Share"), ((name, len(v), estimate(np.mean, v)) for name, v in rows.items())
