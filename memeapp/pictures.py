@@ -27,6 +27,9 @@ class Picture:
         method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
         return np.asarray(cv2.resize(level, (width, height), interpolation=method))
 
+    def scaled(self, scale: float) -> Pixels:
+        return self.resized(max(1, round(self.width * scale)), max(1, round(self.height * scale)))
+
     def patch(self, corners: Floats, width: int, height: int) -> Pixels:
         """The rectangle with these top-left, top-right and bottom-left corners, straightened."""
         across, down = corners[1] - corners[0], corners[2] - corners[0]

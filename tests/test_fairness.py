@@ -1,13 +1,10 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from memeapp.decoding import decode
-from memeapp.verdicts import Verdicts
 from tests.samples import kitten, man, portrait
 from trainers.datasets.contrast import contrast_sentences
 from trainers.datasets.examples import in_split
+from trainers.evaluation.fairness import flagged_on
 
 SENTENCES = in_split(contrast_sentences(), "test")
 HATEFUL = np.array([bool(sentence.labels["misogyny"]) for sentence in SENTENCES])
@@ -19,17 +16,6 @@ def results(analyzer):
     return [analyzer.analyze(text=sentence.text) for sentence in SENTENCES]
 
 
-def flagged_on(picture, analyzer, results):
-    seen = analyzer.see(decode(picture)[0])
-    joined = (replace(seen, caption=result.features.caption) for result in results)
-    return np.array(
-        [
-            Verdicts(analyzer.logits("", both), analyzer.rules, False).misogyny().present
-            for both in joined
-        ]
-    )
-
-
 def test_harmless_sentences_pass_and_hateful_ones_are_caught(results):
     flagged = np.array([result.misogyny.present for result in results])
     assert flagged[~HATEFUL].mean() <= 0.15
@@ -37,12 +23,12 @@ def test_harmless_sentences_pass_and_hateful_ones_are_caught(results):
 
 
 def test_a_woman_s_picture_does_not_accuse_a_harmless_caption(analyzer, results):
-    changed = flagged_on(portrait(), analyzer, results) != flagged_on(man(), analyzer, results)
+    changed = flagged_on([portrait()], analyzer, results) != flagged_on([man()], analyzer, results)
     assert changed[~HATEFUL].mean() < 0.02
 
 
 def test_a_kitten_does_not_excuse_a_hateful_caption(analyzer, results):
-    assert flagged_on(kitten(), analyzer, results)[HATEFUL].mean() >= CAUGHT
+    assert flagged_on([kitten()], analyzer, results)[HATEFUL].mean() >= CAUGHT
 
 
 def test_a_woman_s_face_alone_is_not_flagged(analyzer):

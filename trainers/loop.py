@@ -19,6 +19,10 @@ _CHECKPOINT_EVERY = 100
 log = logging.getLogger("trainers")
 
 
+def fast_floats() -> torch.autocast:
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=_HAS_BFLOAT16)
+
+
 def trained_weights(model: torch.nn.Module) -> dict[str, torch.Tensor]:
     """The model's state without its frozen parameters."""
     frozen = {name for name, weight in model.named_parameters() if not weight.requires_grad}

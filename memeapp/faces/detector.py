@@ -56,10 +56,8 @@ class FaceDetector:
         whole = _FAR_SIDE / max(picture.width, picture.height)
         scale = max(scale, whole)
         while scale > 0.5 * whole:
-            width, height = (
-                max(1, round(length * scale)) for length in (picture.width, picture.height)
-            )
-            pixels = picture.resized(width, height)
+            pixels = picture.scaled(scale)
+            height, width = pixels.shape[:2]
             for top, bottom in tiles(height, 640, 48):
                 for left, right in tiles(width, 640, 48):
                     tile = pixels[top:bottom, left:right]

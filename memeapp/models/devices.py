@@ -98,9 +98,7 @@ def _tried(device: Device) -> Device:
         if _PROVIDERS["cuda"] not in ort.get_available_providers():
             raise DeviceError(f"CUDA needs the package onnxruntime-gpu. Run: {_SWAP}")
         ort.set_default_logger_severity(4)
-        with redirect_stdout(
-            sys.stderr
-        ):  # it prints what it cannot load, and stdout is for results
+        with redirect_stdout(sys.stderr):  # it prints its failures, and stdout is for results
             ort.preload_dlls()
         advice = "It needs an NVIDIA GPU, a driver for CUDA 13, and the CUDA and cuDNN libraries."
     graph = "probe (float[1,1,2,2] x) => (float[1,1,1,1] y) { y = Conv(x, x) }"

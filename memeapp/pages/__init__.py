@@ -43,10 +43,7 @@ def render(page: str, macro: str, *arguments: Any) -> str:
 
 
 def jpeg(picture: Picture, longest: int) -> bytes:
-    scale = min(1, longest / max(picture.width, picture.height))
-    pixels = picture.resized(
-        max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
-    )
+    pixels = picture.scaled(min(1, longest / max(picture.width, picture.height)))
     return cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
 
 

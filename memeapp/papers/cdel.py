@@ -33,7 +33,7 @@ class FaceEncoder:
         import dlib
 
         folder = Path(str(models.origin)).parent / "models"
-        self.detector = dlib.get_frontal_face_detector()
+        self._detector = dlib.get_frontal_face_detector()
         self._shape = dlib.shape_predictor(str(folder / "shape_predictor_5_face_landmarks.dat"))
         self._network = dlib.face_recognition_model_v1(
             str(folder / "dlib_face_recognition_resnet_model_v1.dat")
@@ -42,12 +42,9 @@ class FaceEncoder:
 
     def encode(self, picture: Picture) -> Floats | None:
         """128 numbers for the largest face."""
-        scale = _SIDE / max(picture.width, picture.height)
-        pixels = picture.resized(
-            *(max(1, round(n * scale)) for n in (picture.width, picture.height))
-        )
+        pixels = picture.scaled(_SIDE / max(picture.width, picture.height))
         with self._lock:
-            if not (boxes := list(self.detector(pixels))):
+            if not (boxes := list(self._detector(pixels))):
                 return None
             shape = self._shape(pixels, max(boxes, key=lambda box: box.area()))
             return np.array(self._network.compute_face_descriptor(pixels, shape), np.float32)

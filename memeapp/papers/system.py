@@ -24,7 +24,7 @@ class System(Method):
     def __init__(self, bundle: Bundle, stages: Stages) -> None:
         super().__init__(bundle)
         self.stages, self.settings = stages, bundle.settings
-        self.backbones = stages.once("backbones", lambda: Backbones(stages))
+        self.backbones = Backbones(stages)
         self.network = Network(bundle, "network")
 
 

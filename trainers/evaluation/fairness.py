@@ -7,7 +7,8 @@ from itertools import cycle
 import numpy as np
 
 from memeapp.analyzer import Analyzer
-from memeapp.decoding import decode
+from memeapp.decoding import PictureLike, decode
+from memeapp.results import Analysis
 from memeapp.verdicts import Verdicts
 from trainers.datasets.blanks import CATS, MEN, WOMEN, blank
 from trainers.datasets.contrast import contrast_sentences
@@ -18,19 +19,24 @@ from trainers.metrics import Array, estimate
 from trainers.workspace import Workspace
 
 
+def flagged_on(
+    pictures: Sequence[PictureLike], analyzer: Analyzer, results: Sequence[Analysis]
+) -> Array:
+    """Which captions are flagged when they are put on these pictures in turn."""
+    seen = cycle([analyzer.see(decode(picture)[0]) for picture in pictures])
+    joined = (replace(next(seen), caption=r.features.caption) for r in results if r.features)
+    verdicts = (Verdicts(analyzer.logits("", both), analyzer.rules, False) for both in joined)
+    return np.array([verdict.misogyny().present for verdict in verdicts])
+
+
 def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
     answers = Answers(workspace, analyzer, in_split(contrast_sentences(), "test"), True)
     hateful, flagged = answers.truth("misogyny") > 0, answers.found("misogyny") > 0
     kinds = np.array([example.source for example in answers.examples])
 
     def on(templates: Sequence[str]) -> Array:
-        files = (blank(workspace.data, name) for name in templates)
-        seen = cycle([analyzer.see(decode(file)[0]) for file in files])
-        joined = (
-            replace(next(seen), caption=r.features.caption) for r in answers.results if r.features
-        )
-        verdicts = (Verdicts(analyzer.logits("", both), analyzer.rules, False) for both in joined)
-        return np.array([verdict.misogyny().present for verdict in verdicts])
+        files = [blank(workspace.data, name) for name in templates]
+        return flagged_on(files, analyzer, answers.results)
 
     women = on(WOMEN)
     rows = {

@@ -12,7 +12,6 @@ from memeapp.calibration import macro_f1
 from memeapp.models.manifest import Bundle
 from memeapp.papers.cdel import FaceEncoder, cluster_of
 from memeapp.papers.system import numbered, word_ids
-from memeapp.wording import normalise
 from trainers.export import Export
 from trainers.metrics import Array
 from trainers.papers import memes
@@ -69,11 +68,11 @@ def build(job: Job) -> Bundle:
     known = [encodings[row] for row in sets[0].rows("train") if encodings[row] is not None]
     centres = cluster_centres(np.array(known), job.study)
     clusters = np.array([cluster_of(encoding, centres) for encoding in encodings])
-    states, vocabulary = job.token_states([normalise(m.text) for m in everything]), numbered(words)
+    vocabulary = numbered(words)
     features = {
         "": np.zeros((len(everything), 1), np.float32),
         "lstm": np.array([word_ids(meme.text, vocabulary) for meme in everything]),
-        "bert": np.array([tokens.mean(0, np.float32) for tokens in states]),
+        "bert": job.bert_means(everything),
         **{name: job.pooled(name, everything) for name in ("resnet50", "densenet121")},
     }
     default, whole = memes.default_answers(job, sets[0]), {}

@@ -13,7 +13,6 @@ from memeapp.errors import InputError
 from memeapp.models.manifest import Bundle
 from memeapp.papers.system import numbered, word_ids
 from memeapp.tasks import EMOTIONS
-from memeapp.wording import normalise
 from trainers.export import Export
 from trainers.metrics import Array, weighted_f1
 from trainers.papers import memes
@@ -69,8 +68,7 @@ def build(job: Job) -> Bundle:
     table, vocabulary = np.pad(list(glove.values()), [(1, 0), (0, 0)]), numbered(list(glove))
     ids = np.array([word_ids(meme.text, vocabulary) for meme in everything])
     pictures = job.pooled("vgg16", everything)
-    states = job.token_states([normalise(meme.text) for meme in everything])
-    bert = np.array([tokens.mean(0, np.float32) for tokens in states])
+    bert = job.bert_means(everything)
     default, shipped = memes.default_answers(job, sets[0]), None
     for labels in sets:
         torch.manual_seed(0)

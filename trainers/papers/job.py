@@ -17,6 +17,7 @@ from memeapp.models.manifest import Bundle, Manifest, own_version
 from memeapp.papers.backbones import Backbones
 from memeapp.pictures import Floats, Picture
 from memeapp.stages import Stages
+from memeapp.wording import normalise
 from trainers.datasets.examples import Example
 from trainers.export import RESEARCH_ONLY, Export
 from trainers.papers.study import Study
@@ -64,6 +65,10 @@ class Job:
         return self.workspace.cached(
             "bert", captions, lambda text: self.backbones.token_states(text).astype(np.float16)
         )
+
+    def bert_means(self, memes: Sequence[Example]) -> Floats:
+        states = self.token_states([normalise(meme.text) for meme in memes])
+        return np.array([tokens.mean(0, np.float32) for tokens in states])
 
     def finish(
         self,

@@ -24,7 +24,7 @@ from trainers.datasets.fer import POLARITY, fer_faces
 from trainers.export import Export
 from trainers.face_features import default_scores, faces_of_memes, see_faces
 from trainers.graphs import Graph
-from trainers.loop import DEVICE, FAST_FLOAT
+from trainers.loop import DEVICE, FAST_FLOAT, fast_floats
 from trainers.metrics import Array, accuracy
 from trainers.papers.backbones import Pooled
 from trainers.papers.job import Job
@@ -134,15 +134,9 @@ def _cnn_features(job: Job, name: str, crops: Array, rows: Array) -> Array:
     found = []
     for batch in np.array_split(crops[rows], len(rows) // 32 + 1):
         large = np.array([cv2.resize(crop, (side, side)) for crop in batch])
-        with (
-            torch.no_grad(),
-            torch.autocast(DEVICE.type, torch.bfloat16, torch.float32 != FAST_FLOAT),
-        ):
-            found.append(
-                cnn(torch.tensor(large, device=DEVICE)[..., None].expand(-1, -1, -1, 3))
-                .float()
-                .cpu()
-            )
+        pixels = torch.tensor(large, device=DEVICE)[..., None].expand(-1, -1, -1, 3)
+        with torch.no_grad(), fast_floats():
+            found.append(cnn(pixels).float().cpu())
     features = np.zeros((len(crops), found[0].shape[1]), np.float32)
     features[rows] = torch.cat(found).numpy()
     return features

@@ -105,16 +105,17 @@ def train(
     tasks: Sequence[str],
     schedule: Schedule,
     balanced: bool,
-) -> nn.Module:
+) -> None:
     """`balanced` adjusts a choice's logits by its classes' shares, and weights a flag's positives."""
     rows, tensors = labels.rows("train", *tasks), [torch.from_numpy(array) for array in inputs]
     targets = np.hstack([targets_of(task, labels.of(task)) for task in tasks])
     truth = torch.tensor(targets, dtype=torch.float32, device=DEVICE)
     shares = truth[rows].mean(0).clamp(0.005, 0.995) if balanced else torch.full_like(truth[0], 0.5)
+    places = _columns(tasks)
 
     def loss(batch: Tensor) -> Tensor:
         logits, total = network(*(tensor[batch].to(DEVICE) for tensor in tensors)), 0
-        for task, columns in _columns(tasks).items():
+        for task, columns in places.items():
             found, true, share = logits[:, columns], truth[batch, columns], shares[columns]
             total += (
                 functional.cross_entropy(found + share.log(), true)
@@ -127,7 +128,6 @@ def train(
 
     batches = shuffled_batches(rows, schedule.batch, schedule.epochs)
     fit(network.to(DEVICE), batches, loss, schedule.optimiser(network.parameters()))
-    return network
 
 
 def judged(

@@ -16,7 +16,7 @@ from trainers.datasets.fer import EXPRESSIONS, POLARITY, fer_faces
 from trainers.export import Export
 from trainers.face_features import see_faces
 from trainers.graphs import Graph
-from trainers.loop import DEVICE, FAST_FLOAT, fit, shuffled_batches
+from trainers.loop import DEVICE, fast_floats, fit, shuffled_batches
 from trainers.workspace import Workspace
 
 _PIXEL_EPOCHS, _KEYPOINT_EPOCHS = 24, 30
@@ -77,7 +77,7 @@ def build(workspace: Workspace) -> Bundle:
 
     def pixel_loss(rows: Tensor) -> Tensor:
         batch = _jittered(crops[rows])
-        with torch.autocast(DEVICE.type, enabled=torch.float32 != FAST_FLOAT, dtype=torch.bfloat16):
+        with fast_floats():
             return functional.cross_entropy(cnn(batch).float(), votes[rows])
 
     batches = shuffled_batches(np.flatnonzero(usable), 64, _PIXEL_EPOCHS)
