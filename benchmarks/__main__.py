@@ -15,12 +15,12 @@ from platformdirs import user_cache_path
 from benchmarks import interfaces
 from benchmarks.processes import MEMEAPP, Run, run
 from memeapp.analyzer import Analyzer
-from memeapp.workers import cores
+from memeapp.runtime.workers import cores
 from trainers.datasets.examples import in_split
 from trainers.datasets.memes import labelled_memes
-from trainers.float_models import float_bundle
-from trainers.markdown import table
-from trainers.text_metrics import word_f1
+from trainers.evaluation.markdown import table
+from trainers.evaluation.text_metrics import word_f1
+from trainers.export.float_models import float_bundle
 from trainers.workspace import PEERS
 
 # For each of our stages, the parts of `trainers/peers.py` that do its job.

@@ -12,19 +12,22 @@ from safetensors.numpy import load_file
 
 from benchmarks.interfaces import batch_pace
 from memeapp.analyzer import Analyzer
+from memeapp.batch.columns import flat
 from memeapp.cli import run_reporting
-from memeapp.collection.columns import flat
-from memeapp.models import precision
-from memeapp.models.assembly import float_model
-from memeapp.models.devices import CPU, Device, choose_device
-from memeapp.models.manifest import Bundle
-from memeapp.models.network import Network
-from memeapp.models.store import SHIPPED, shipped_bundles
-from memeapp.options import DEVICES
-from memeapp.workers import in_order
+from memeapp.runtime import precision
+from memeapp.runtime.devices import CPU, Device, choose_device
+from memeapp.runtime.workers import in_order
+from memeapp.schema.options import DEVICES
+from memeapp.store.assembly import float_model
+from memeapp.store.manifest import Bundle
+from memeapp.store.network import Network
+from memeapp.store.store import shipped_bundles
 
 _TOLERANCE, _LEAST_COSINE = 0.02, 0.99
 _LEAST_CLOSE = 0.9  # the CPU's own int8 moves one score in twenty by more
+
+
+EXAMPLES = Path(__file__).parent.parent / "memeapp/ui/examples"
 
 
 def on_memes(device: Device, folder: Path, count: int) -> bool:
@@ -82,7 +85,7 @@ def run(options: argparse.Namespace) -> int:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu", description=__doc__)
-    parser.add_argument("pictures", nargs="?", type=Path, default=SHIPPED.parent / "ui/examples")
+    parser.add_argument("pictures", nargs="?", type=Path, default=EXAMPLES)
     parser.add_argument("--device", choices=DEVICES[1:], default="cuda")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--random-weights", action="store_true", help="time the encoders alone")

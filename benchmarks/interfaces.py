@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from benchmarks.processes import MEMEAPP
 from memeapp.analyzer import Analyzer
-from memeapp.decoding import decode
+from memeapp.media.decoding import decode
 from memeapp.ocr.reader import read_caption
 
 Item = TypeVar("Item")

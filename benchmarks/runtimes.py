@@ -11,11 +11,11 @@ import openvino
 from platformdirs import user_cache_path
 
 from benchmarks.interfaces import pace
-from memeapp.decoding import decode
-from memeapp.models.devices import CPU
-from memeapp.models.store import SHIPPED, Store
-from trainers.float_models import float_bundle
-from trainers.markdown import table
+from memeapp.media.decoding import decode
+from memeapp.runtime.devices import CPU
+from memeapp.store.store import SHIPPED, Store
+from trainers.evaluation.markdown import table
+from trainers.export.float_models import float_bundle
 
 if __name__ == "__main__":
     cache = Path(sys.argv[1]) if sys.argv[1:] else user_cache_path("memeapp")

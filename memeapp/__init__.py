@@ -12,12 +12,12 @@ os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 
 if TYPE_CHECKING:
     from memeapp.analyzer import Analyzer
-    from memeapp.errors import MemeappError
-    from memeapp.results import Analysis
+    from memeapp.schema.errors import MemeappError
+    from memeapp.schema.results import Analysis
 
 __version__ = "1.0.0"
 __all__ = ["Analysis", "Analyzer", "MemeappError", "__version__"]
-_HOMES = {"Analyzer": "analyzer", "Analysis": "results", "MemeappError": "errors"}
+_HOMES = {"Analyzer": "analyzer", "Analysis": "schema.results", "MemeappError": "schema.errors"}
 
 
 def __getattr__(name: str) -> Any:

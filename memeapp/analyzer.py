@@ -7,21 +7,21 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
-from memeapp.decoding import PictureLike, decode
-from memeapp.errors import InputError, UsageError
-from memeapp.methods import Method
-from memeapp.models.devices import Device, choose_device
-from memeapp.models.store import Store
+from memeapp.encoders.vision import layout_of
+from memeapp.encoders.wording import normalise
+from memeapp.media.decoding import PictureLike, decode
+from memeapp.media.pictures import Floats, Picture
 from memeapp.ocr.engines import Engine
 from memeapp.ocr.reader import read_caption
-from memeapp.options import PARTS, listed
-from memeapp.pictures import Floats, Picture
-from memeapp.results import Analysis, Caption, Face, Features
+from memeapp.runtime.devices import Device, choose_device
+from memeapp.runtime.workers import cores, in_order, now
+from memeapp.schema.errors import InputError, UsageError
+from memeapp.schema.options import PARTS, listed
+from memeapp.schema.results import Analysis, Caption, Face, Features
 from memeapp.stages import Stages
-from memeapp.verdicts import Verdicts
-from memeapp.vision import layout_of
-from memeapp.wording import normalise
-from memeapp.workers import cores, in_order, now
+from memeapp.store.store import Store
+from memeapp.verdicts.methods import Method
+from memeapp.verdicts.rules import Verdicts
 
 MAX_CAPTION = 20_000  # characters
 Names = str | Iterable[str] | None

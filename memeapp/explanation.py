@@ -6,12 +6,12 @@ from itertools import pairwise, product
 import numpy as np
 
 from memeapp.analyzer import Analyzer
-from memeapp.decoding import PictureLike, decode
-from memeapp.errors import UsageError
-from memeapp.pictures import Picture
-from memeapp.results import Analysis, Box, Features
-from memeapp.verdicts import logit, softmax
-from memeapp.workers import in_order
+from memeapp.media.decoding import PictureLike, decode
+from memeapp.media.pictures import Picture
+from memeapp.runtime.workers import in_order
+from memeapp.schema.errors import UsageError
+from memeapp.schema.results import Analysis, Box, Features
+from memeapp.verdicts.rules import logit, softmax
 
 _GRID = 4
 _WORD_BUDGET = 1200  # words encoded in all; a longer caption is taken away in phrases

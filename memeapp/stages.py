@@ -6,18 +6,18 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from memeapp.errors import BundleError, UsageError
+from memeapp.encoders.language import LanguageEncoder
+from memeapp.encoders.vision import VisionEncoder
 from memeapp.faces.expression import ExpressionReader
 from memeapp.faces.mesh import FaceFinder
-from memeapp.language import LanguageEncoder
-from memeapp.methods import Heads, Method
-from memeapp.models.devices import Device
-from memeapp.models.manifest import MANIFEST, Bundle
-from memeapp.models.store import Store, shipped_bundles
 from memeapp.ocr.engines import EasyOCR, Engine, Tesseract
 from memeapp.ocr.ppocr import PPOCR
-from memeapp.options import OCR_ENGINES
-from memeapp.vision import VisionEncoder
+from memeapp.runtime.devices import Device
+from memeapp.schema.errors import BundleError, UsageError
+from memeapp.schema.options import OCR_ENGINES
+from memeapp.store.manifest import MANIFEST, Bundle
+from memeapp.store.store import Store, shipped_bundles
+from memeapp.verdicts.methods import Heads, Method
 
 Stage = TypeVar("Stage")
 

@@ -2,6 +2,7 @@
 FROM python:3.12-slim AS base
 COPY pyproject.toml README.md LICENSE NOTICE.md /src/
 COPY memeapp /src/memeapp
+COPY bundles /src/bundles
 RUN pip install --no-cache-dir /src && useradd --create-home --uid 1000 memeapp
 USER memeapp
 WORKDIR /home/memeapp

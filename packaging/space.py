@@ -39,6 +39,7 @@ def build(folder: Path, cuda: bool) -> None:
     shutil.copytree(
         ROOT / "memeapp", folder / "memeapp", ignore=shutil.ignore_patterns("__pycache__")
     )
+    shutil.copytree(ROOT / "bundles", folder / "bundles")
     for name in ("LICENSE", "NOTICE.md"):
         shutil.copyfile(ROOT / name, folder / name)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]

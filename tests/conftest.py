@@ -5,7 +5,7 @@ from hypothesis import settings
 
 from memeapp import Analyzer
 from memeapp.cli import main
-from memeapp.models.store import DEFAULT_BUNDLES, Store
+from memeapp.store.store import DEFAULT_BUNDLES, Store
 from tests.samples import EXAMPLES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -9,10 +9,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 
-from memeapp.models.store import SHIPPED
-
 ROOT = Path(__file__).parent.parent
-EXAMPLES = SHIPPED.parent / "ui/examples"
+EXAMPLES = ROOT / "memeapp/ui/examples"
 MEMEAPP = [sys.executable, "-m", "memeapp"]
 CAPTION = "HAVE A WONDERFUL DAY"
 HATEFUL = "women are too stupid to vote and belong in the kitchen"

@@ -10,14 +10,14 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from memeapp.cli import run_reporting
-from memeapp.errors import MissingExtraError, UsageError
-from memeapp.models.manifest import Bundle, check_name
-from memeapp.models.store import DEFAULT_BUNDLES, shipped_bundles
 from memeapp.papers import SYSTEMS
+from memeapp.schema.errors import MissingExtraError, UsageError
+from memeapp.store.manifest import Bundle, check_name
+from memeapp.store.store import DEFAULT_BUNDLES, shipped_bundles
 from trainers.datasets.examples import Example
 from trainers.datasets.layouts import LAYOUTS
+from trainers.datasets.rendering import font_files
 from trainers.papers.study import RESULTS, comparison_page
-from trainers.rendering import font_files
 from trainers.workspace import Workspace
 
 BACKBONES = ("bert", "densenet121", "detr", "resnet50", "vgg16")
@@ -118,16 +118,16 @@ def _build(options: argparse.Namespace) -> None:
 
 
 def _evaluate(options: argparse.Namespace) -> None:
-    from trainers import evaluation
+    from trainers.evaluation import page
 
     if options.method and not options.layout:
         raise UsageError("--method needs --layout, to say what to score it on.")
     workspace, examples = _inputs(options)
     if examples:
-        print(evaluation.on_other_data(workspace, examples, options.method))
+        print(page.on_other_data(workspace, examples, options.method))
     else:
         options.output.write_text(
-            evaluation.page(replace(workspace, peers=options.peers)), encoding="utf-8"
+            page.page(replace(workspace, peers=options.peers)), encoding="utf-8"
         )
         print(f"Wrote {options.output}")
 

@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 import joblib
 from tqdm import tqdm
 
-from memeapp.models.store import SHIPPED, Store
-from memeapp.workers import cores, in_order
+from memeapp.runtime.workers import cores, in_order
+from memeapp.store.store import SHIPPED, Store
 
 Item = TypeVar("Item")
-PEERS = Path(__file__).parent / "peers.py"
+PEERS = Path(__file__).parent / "evaluation/peers.py"
 _CHUNK = 500
 
 

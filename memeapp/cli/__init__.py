@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from memeapp.cli.arguments import parser
-from memeapp.errors import MemeappError, UsageError
+from memeapp.schema.errors import MemeappError, UsageError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -32,6 +32,6 @@ def run_reporting(command: Callable[[argparse.Namespace], int], options: argpars
 
 def say(message: str) -> None:
     """To stderr. A message may quote a file name, which must not steer the terminal."""
-    from memeapp.collection.columns import printable
+    from memeapp.batch.columns import printable
 
     print(printable(message), file=sys.stderr)

@@ -7,20 +7,20 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from memeapp.adaptation.adapting import FOLDS, LEAST_EXAMPLES, adapt
+from memeapp.adaptation.labels import labels_of, own_labels
 from memeapp.analyzer import Analyzer
+from memeapp.batch.columns import printable
+from memeapp.batch.formats import read_results
+from memeapp.batch.inputs import Item
+from memeapp.batch.runner import Batch
+from memeapp.batch.tables import TEXT_COLUMNS, Row, RowIndex, read_table
 from memeapp.cli import say
-from memeapp.collection.adapting import FOLDS, LEAST_EXAMPLES, adapt
-from memeapp.collection.batch import Batch
-from memeapp.collection.columns import printable
-from memeapp.collection.formats import read_results
-from memeapp.collection.inputs import Item
-from memeapp.collection.labels import labels_of, own_labels
-from memeapp.collection.tables import TEXT_COLUMNS, Row, RowIndex, read_table
-from memeapp.errors import InputError, UsageError
-from memeapp.models.manifest import Bundle, check_name
-from memeapp.models.store import shipped_bundles
-from memeapp.results import Features
-from memeapp.wording import normalise
+from memeapp.encoders.wording import normalise
+from memeapp.schema.errors import InputError, UsageError
+from memeapp.schema.results import Features
+from memeapp.store.manifest import Bundle, check_name
+from memeapp.store.store import shipped_bundles
 
 
 def run(options: Namespace) -> int:

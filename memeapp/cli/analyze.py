@@ -12,14 +12,14 @@ from typing import Any
 from tqdm import tqdm
 
 from memeapp.analyzer import Analyzer
+from memeapp.batch.formats import Lines
+from memeapp.batch.inputs import Item
+from memeapp.batch.output import Output, Run, identity, open_output
+from memeapp.batch.runner import Batch, Result
+from memeapp.batch.tables import TEXT_COLUMNS, RowIndex, read_table
 from memeapp.cli import say
-from memeapp.collection.batch import Batch, Result
-from memeapp.collection.formats import Lines
-from memeapp.collection.inputs import Item
-from memeapp.collection.output import Output, Run, identity, open_output
-from memeapp.collection.tables import TEXT_COLUMNS, RowIndex, read_table
-from memeapp.errors import InputError, MemeappError, UsageError
-from memeapp.tasks import TASKS
+from memeapp.schema.errors import InputError, MemeappError, UsageError
+from memeapp.schema.tasks import TASKS
 
 _ENDINGS = {".csv": "csv", ".parquet": "parquet", ".txt": "table"}
 
@@ -53,7 +53,7 @@ def run(options: Namespace) -> int:
             if not paths:
                 results = [] if earlier else [analyzer.analyze(text=options.text).to_dict()]
             elif options.ray:
-                from memeapp.collection.cluster import run_on_ray
+                from memeapp.batch.cluster import run_on_ray
 
                 results = run_on_ray(options.ray, list(items), arguments, analyzer.bundles())
             else:

@@ -8,7 +8,7 @@ import sys
 from argparse import Namespace
 
 from memeapp.analyzer import Analyzer
-from memeapp.errors import UsageError
+from memeapp.schema.errors import UsageError
 
 
 def run(options: Namespace) -> int:
@@ -20,7 +20,7 @@ def run(options: Namespace) -> int:
     login = _login(options, exposed)
     analyzer = Analyzer(device=options.device, offline=options.offline)
     analyzer.load()
-    from memeapp.ui.server import serve
+    from memeapp.server.serving import serve
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the uploads are deleted
     serve(analyzer, options, login, shared=bool(exposed or login or options.public))

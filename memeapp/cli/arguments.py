@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from memeapp import __version__
-from memeapp.options import DEVICES, FORMATS, OCR_ENGINES, PARTS
+from memeapp.schema.options import DEVICES, FORMATS, OCR_ENGINES, PARTS
 
 
 def parser() -> argparse.ArgumentParser:

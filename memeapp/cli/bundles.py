@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 
+from memeapp.batch.columns import printable
 from memeapp.cli import say
-from memeapp.collection.columns import printable
-from memeapp.errors import BundleError
-from memeapp.models import sharing
-from memeapp.models.inventory import inventory, with_requirements
-from memeapp.models.store import DEFAULT_BUNDLES, Store, shipped_bundles
+from memeapp.schema.errors import BundleError
+from memeapp.store import sharing
+from memeapp.store.inventory import inventory, with_requirements
+from memeapp.store.store import DEFAULT_BUNDLES, Store, shipped_bundles
 
 
 def run(options: Namespace) -> int:
@@ -41,7 +41,7 @@ def run(options: Namespace) -> int:
 
 
 def _list(store: Store, device_name: str) -> int:
-    from memeapp.models.devices import choose_device
+    from memeapp.runtime.devices import choose_device
 
     device = choose_device(device_name)
     line = "{:<14} {:<15} {:<11} {:>7}  {:<7} {}"

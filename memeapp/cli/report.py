@@ -5,12 +5,12 @@ from argparse import Namespace
 from markupsafe import Markup
 
 from memeapp import __version__, pages
+from memeapp.batch.formats import read_results
+from memeapp.batch.inputs import item_at
 from memeapp.collection.findings import Findings
-from memeapp.collection.formats import read_results
-from memeapp.collection.inputs import item_at
-from memeapp.errors import UsageError
-from memeapp.files import replacing
-from memeapp.models.store import Store
+from memeapp.runtime.files import replacing
+from memeapp.schema.errors import UsageError
+from memeapp.store.store import Store
 
 _TOPS = {
     "misogyny_score": "Most likely misogynous",

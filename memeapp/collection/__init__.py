@@ -1,1 +1,1 @@
-"""Many memes at once: finding them, storing their results, and learning from them."""
+"""A set of results, to count, search and group."""

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from memeapp.batch.columns import column_types, custom_labels
+from memeapp.batch.formats import Stored
 from memeapp.collection import grouping
-from memeapp.collection.columns import column_types, custom_labels
-from memeapp.collection.formats import Stored
-from memeapp.errors import InputError
-from memeapp.methods import WIDTH
-from memeapp.models.manifest import Bundle
-from memeapp.results import LAYOUT_SIDE, Features
-from memeapp.tasks import CLASSES, EMOTIONS, MISOGYNY_TYPES
+from memeapp.schema.errors import InputError
+from memeapp.schema.results import LAYOUT_SIDE, Features
+from memeapp.schema.tasks import CLASSES, EMOTIONS, MISOGYNY_TYPES
+from memeapp.store.manifest import Bundle
+from memeapp.verdicts.methods import WIDTH
 
 UNKNOWN = "unknown"
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from memeapp.models.manifest import Bundle
-from memeapp.pictures import Floats
+from memeapp.media.pictures import Floats
+from memeapp.store.manifest import Bundle
 
 Rows = NDArray[np.intp]
 # Each pair is the least likeness of layouts, then of vectors. The vectors alone would also

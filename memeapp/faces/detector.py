@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from memeapp.models.manifest import Bundle
-from memeapp.models.network import Network
-from memeapp.pictures import Floats, Picture, Pixels, tiles
-from memeapp.workers import cores, in_order
+from memeapp.media.pictures import Floats, Picture, Pixels, tiles
+from memeapp.runtime.workers import cores, in_order
+from memeapp.store.manifest import Bundle
+from memeapp.store.network import Network
 
 _Scan = tuple[Pixels, tuple[int, int], float]  # a tile, its corner, and its scale
 _NEAR_SIDE, _FAR_SIDE = 128, 192

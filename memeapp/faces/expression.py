@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 
 from memeapp.faces.keypoints import aligned, face_axes
 from memeapp.faces.mesh import Mesh
-from memeapp.models.manifest import Bundle
-from memeapp.models.network import Network
-from memeapp.pictures import Floats, Picture
-from memeapp.results import Choice, Face
+from memeapp.media.pictures import Floats, Picture
+from memeapp.schema.results import Choice, Face
+from memeapp.store.manifest import Bundle
+from memeapp.store.network import Network
 
 CROP_SIDE = 48
 # The crop's corners in distances between the eyes. It frames a face as FER2013 does.

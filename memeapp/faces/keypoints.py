@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from memeapp.pictures import Floats
+from memeapp.media.pictures import Floats
 
 # fmt: off
 CHAINS = {  # indices into the 468-point mesh; left and right as seen in the picture

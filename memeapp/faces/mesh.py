@@ -7,9 +7,9 @@ import numpy as np
 
 from memeapp.faces.detector import FaceDetector, Proposal
 from memeapp.faces.keypoints import MESH_INDICES
-from memeapp.models.manifest import Bundle
-from memeapp.models.network import Network
-from memeapp.pictures import Floats, Picture
+from memeapp.media.pictures import Floats, Picture
+from memeapp.store.manifest import Bundle
+from memeapp.store.network import Network
 
 MAX_FACES = 200
 _SIDE = 192

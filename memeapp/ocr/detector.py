@@ -6,9 +6,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from memeapp.models.network import Network
+from memeapp.media.pictures import Floats, Picture, Pixels, tiles
 from memeapp.ocr.strips import Strip
-from memeapp.pictures import Floats, Picture, Pixels, tiles
+from memeapp.store.network import Network
 
 _TILE, _OVERLAP = 1024, 128
 _INK = 0.3  # the heat from which a pixel belongs to a line

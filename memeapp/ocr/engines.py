@@ -9,9 +9,9 @@ from typing import Protocol
 
 import numpy as np
 
-from memeapp.errors import MemeappError, MissingExtraError, UsageError
+from memeapp.media.pictures import Picture
 from memeapp.ocr.strips import Strip
-from memeapp.pictures import Picture
+from memeapp.schema.errors import MemeappError, MissingExtraError, UsageError
 
 
 class Engine(Protocol):

@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from memeapp.media.pictures import Floats, Picture
 from memeapp.ocr.strips import Strip
-from memeapp.pictures import Floats, Picture
 
 _SEAM_SIDE = 160
 

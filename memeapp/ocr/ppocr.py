@@ -5,15 +5,15 @@ import math
 from dataclasses import replace
 from statistics import fmean
 
-from memeapp.errors import InputError
-from memeapp.models.devices import Device
-from memeapp.models.manifest import Bundle
-from memeapp.models.network import Network
+from memeapp.media.pictures import Picture
 from memeapp.ocr.detector import detect
 from memeapp.ocr.recogniser import Glyph, Recogniser
 from memeapp.ocr.spelling import Speller
 from memeapp.ocr.strips import Strip
-from memeapp.pictures import Picture
+from memeapp.runtime.devices import Device
+from memeapp.schema.errors import InputError
+from memeapp.store.manifest import Bundle
+from memeapp.store.network import Network
 
 MAX_LINES = 1_000
 # Sides are those of a square with the same area, in the detector's pixels.

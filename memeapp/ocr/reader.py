@@ -6,12 +6,12 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
+from memeapp.media.pictures import Picture
 from memeapp.ocr.engines import Engine
 from memeapp.ocr.layout import reading_order
 from memeapp.ocr.roles import is_stray, with_roles
 from memeapp.ocr.strips import Strip
-from memeapp.pictures import Picture
-from memeapp.results import Caption, Line
+from memeapp.schema.results import Caption, Line
 
 _CJK = "\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef"
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memeapp.models.network import Network
+from memeapp.media.pictures import Floats, Picture
 from memeapp.ocr.detector import network_input
 from memeapp.ocr.strips import Strip
-from memeapp.pictures import Floats, Picture
+from memeapp.store.network import Network
 
 _HEIGHT = 48
 _WIDTH_STEP = 32  # few distinct widths let a GPU batch lines without padding

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from memeapp.media.pictures import Picture
 from memeapp.ocr.strips import Strip
-from memeapp.pictures import Picture
 
 _GENERATORS = (
     r"imgfl[il]p|imgur|meme ?generator|meme ?center|quick ?meme|make ?a ?meme|meme ?crunch"

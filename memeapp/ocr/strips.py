@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from memeapp.pictures import Floats
+from memeapp.media.pictures import Floats
 
 
 @dataclass(frozen=True, eq=False)

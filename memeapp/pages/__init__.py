@@ -9,12 +9,12 @@ import cv2
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from memeapp.batch.inputs import Item, read_item
 from memeapp.collection.findings import Findings
-from memeapp.collection.inputs import Item, read_item
-from memeapp.decoding import decode
-from memeapp.errors import InputError
-from memeapp.pictures import Picture
-from memeapp.workers import cores, in_order
+from memeapp.media.decoding import decode
+from memeapp.media.pictures import Picture
+from memeapp.runtime.workers import cores, in_order
+from memeapp.schema.errors import InputError
 
 STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
 # Gradio passes a page through two template engines of its own; these are their signs.

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from memeapp.models.network import Network
-from memeapp.pictures import Floats, Picture
+from memeapp.media.pictures import Floats, Picture
 from memeapp.stages import Stages
-from memeapp.verdicts import softmax
+from memeapp.store.network import Network
+from memeapp.verdicts.rules import softmax
 
 TOKENS = 64
 REGIONS = 10

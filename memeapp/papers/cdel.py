@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from memeapp.errors import MissingExtraError
-from memeapp.models.manifest import Bundle
-from memeapp.models.network import Arrays
+from memeapp.encoders.wording import normalise
+from memeapp.media.pictures import Floats, Picture
 from memeapp.papers.system import MemeSystem, numbered, word_ids
-from memeapp.pictures import Floats, Picture
+from memeapp.schema.errors import MissingExtraError
 from memeapp.stages import Stages
-from memeapp.wording import normalise
+from memeapp.store.manifest import Bundle
+from memeapp.store.network import Arrays
 
 FACELESS, UNFAMILIAR = 0, 1  # the clusters that come before those with a centre
 _SAME_PERSON = 0.6  # dlib's own tolerance

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from memeapp.models.manifest import Bundle
-from memeapp.models.network import Arrays
+from memeapp.media.pictures import Floats, Picture
 from memeapp.papers.system import MemeSystem, numbered, word_ids
-from memeapp.pictures import Floats, Picture
 from memeapp.stages import Stages
+from memeapp.store.manifest import Bundle
+from memeapp.store.network import Arrays
 
 VGG_WIDTH = 512
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from memeapp.faces.keypoints import EDGES, VECTORS, aligned
+from memeapp.media.pictures import Floats, Picture
 from memeapp.papers.system import System
-from memeapp.pictures import Floats, Picture
-from memeapp.results import Choice, Face
-from memeapp.tasks import SENTIMENTS
+from memeapp.schema.results import Choice, Face
+from memeapp.schema.tasks import SENTIMENTS
 
 
 def represented(shapes: Floats, representation: str) -> Floats:

@@ -6,16 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memeapp.faces.expression import face_crop
-from memeapp.models.network import Network
+from memeapp.media.pictures import Floats, Picture
 from memeapp.ocr.detector import detect
 from memeapp.ocr.engines import Engine, Tesseract
 from memeapp.ocr.strips import Strip
 from memeapp.papers.backbones import Backbones
 from memeapp.papers.system import System
-from memeapp.pictures import Floats, Picture
-from memeapp.results import Choice, Face
+from memeapp.schema.results import Choice, Face
 from memeapp.stages import Stages
-from memeapp.verdicts import softmax
+from memeapp.store.network import Network
+from memeapp.verdicts.rules import softmax
 
 SIX = ("anger", "fear", "happiness", "sadness", "surprise", "neutral")
 _DETECTOR_SIDE = 640

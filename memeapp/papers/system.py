@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memeapp.errors import UsageError
-from memeapp.methods import Method, over_passages
-from memeapp.models.manifest import Bundle
-from memeapp.models.network import Arrays, Network
+from memeapp.encoders.wording import normalise
+from memeapp.media.pictures import Floats, tiles
 from memeapp.papers.backbones import Backbones
-from memeapp.pictures import Floats, tiles
-from memeapp.results import Features
+from memeapp.schema.errors import UsageError
+from memeapp.schema.results import Features
 from memeapp.stages import Stages
-from memeapp.wording import normalise
+from memeapp.store.manifest import Bundle
+from memeapp.store.network import Arrays, Network
+from memeapp.verdicts.methods import Method, over_passages
 
 WORDS = 40  # that a network reads at a time
 

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from memeapp.models.manifest import Bundle
-from memeapp.models.network import Arrays
+from memeapp.encoders.wording import normalise
+from memeapp.media.pictures import Floats, Picture
 from memeapp.papers.backbones import REGIONS, TOKENS, Regions
 from memeapp.papers.cnn_bilstm import VGG_WIDTH
 from memeapp.papers.system import MemeSystem, numbered
-from memeapp.pictures import Floats, Picture
 from memeapp.stages import Stages
-from memeapp.wording import normalise
+from memeapp.store.manifest import Bundle
+from memeapp.store.network import Arrays
 
 _NO_REGIONS = Regions(np.zeros(0, int), np.zeros((0, 260), np.float32))
 _CLUTTER = re.compile(

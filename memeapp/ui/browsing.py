@@ -10,9 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from memeapp import pages
+from memeapp.batch.inputs import Inputs, Item, item_at
 from memeapp.collection.findings import Findings
-from memeapp.collection.inputs import Inputs, Item, item_at
-from memeapp.tasks import EMOTIONS, SENTIMENTS
+from memeapp.schema.tasks import EMOTIONS, SENTIMENTS
 
 PAGE = 24
 FILTERS = ("all", "flagged", "unsure", "misogyny", *EMOTIONS, *SENTIMENTS, "failed")

@@ -13,17 +13,17 @@ import gradio as gr
 
 from memeapp import pages
 from memeapp.analyzer import Analyzer
-from memeapp.collection.batch import Batch, Result
+from memeapp.batch.formats import Lines, read_results
+from memeapp.batch.inputs import Item
+from memeapp.batch.runner import Batch, Result
 from memeapp.collection.findings import Findings
-from memeapp.collection.formats import Lines, read_results
-from memeapp.collection.inputs import Item
-from memeapp.errors import InputError
-from memeapp.results import Analysis
+from memeapp.runtime.workers import in_order
+from memeapp.schema.errors import InputError
+from memeapp.schema.results import Analysis
 from memeapp.ui.browsing import FILTERS, PAGE, Open, Query, Visit, uploaded_items
 from memeapp.ui.events import Values, clickable, on, shown_errors
 from memeapp.ui.meme_tab import MemeTab
 from memeapp.ui.uploads import Uploads, visitor_of
-from memeapp.workers import in_order
 
 Thing = TypeVar("Thing")
 MAX_SHARED_MEMES = 20_000

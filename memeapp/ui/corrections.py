@@ -5,9 +5,9 @@ from typing import Any
 
 import gradio as gr
 
-from memeapp.collection.labels import write_labels
-from memeapp.results import Analysis
-from memeapp.tasks import CLASSES, EMOTIONS, GRADED, MISOGYNY_TYPES
+from memeapp.adaptation.labels import write_labels
+from memeapp.schema.results import Analysis
+from memeapp.schema.tasks import CLASSES, EMOTIONS, GRADED, MISOGYNY_TYPES
 from memeapp.ui.events import Values, on
 from memeapp.ui.uploads import Uploads, visitor_of
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from memeapp.faces.keypoints import EDGES, REPRESENTATIONS, VECTORS
-from memeapp.results import Box, Face
+from memeapp.schema.results import Box, Face
 
 Point = tuple[float, float]
 

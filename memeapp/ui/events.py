@@ -7,7 +7,7 @@ from typing import Any
 
 import gradio as gr
 
-from memeapp.errors import MemeappError
+from memeapp.schema.errors import MemeappError
 
 Values = dict[Any, Any]  # by component
 

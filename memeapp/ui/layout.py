@@ -8,7 +8,7 @@ import gradio as gr
 
 from memeapp import pages
 from memeapp.analyzer import Analyzer
-from memeapp.models.inventory import inventory
+from memeapp.store.inventory import inventory
 from memeapp.ui.collection_tab import CollectionTab
 from memeapp.ui.meme_tab import MemeTab
 from memeapp.ui.uploads import KEPT_SECONDS, Uploads

@@ -11,14 +11,14 @@ from markupsafe import Markup
 
 from memeapp import pages
 from memeapp.analyzer import Analyzer
-from memeapp.collection.inputs import Item, read_item
-from memeapp.decoding import decode
-from memeapp.errors import InputError
+from memeapp.batch.inputs import Item, read_item
 from memeapp.explanation import explain
 from memeapp.faces.keypoints import REPRESENTATIONS
-from memeapp.options import OCR_ENGINES
-from memeapp.results import Analysis
-from memeapp.tasks import EMOTIONS
+from memeapp.media.decoding import decode
+from memeapp.schema.errors import InputError
+from memeapp.schema.options import OCR_ENGINES
+from memeapp.schema.results import Analysis
+from memeapp.schema.tasks import EMOTIONS
 from memeapp.ui.corrections import Corrections
 from memeapp.ui.drawing import drawing
 from memeapp.ui.events import Values, clickable, on, shown_errors

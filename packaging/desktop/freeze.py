@@ -6,7 +6,7 @@ from pathlib import Path
 
 import PyInstaller.__main__
 
-from memeapp.models.store import DEFAULT_BUNDLES, Store
+from memeapp.store.store import DEFAULT_BUNDLES, Store
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -19,6 +19,7 @@ if __name__ == "__main__":
             [
                 *(str(HERE / "frozen.py"), "--name=memeapp", "--noconfirm", f"--paths={ROOT}"),
                 *(f"--distpath={ROOT / 'dist'}", f"--workpath={scratch}", f"--specpath={scratch}"),
+                f"--add-data={ROOT / 'bundles'}:memeapp/bundles",
                 *(f"--collect-all={package}" for package in _WHOLE),
             ]
         )

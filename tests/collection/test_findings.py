@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from memeapp import Analyzer
+from memeapp.batch.formats import read_results
 from memeapp.cli import main
 from memeapp.collection.findings import Findings
-from memeapp.collection.formats import read_results
-from memeapp.models.store import Store
+from memeapp.store.store import Store
 from tests.samples import EXAMPLES, HATEFUL, card, kitten, write
 
 

@@ -4,7 +4,7 @@ import random
 import re
 import tomllib
 
-from memeapp.tasks import MISOGYNY_TYPES
+from memeapp.schema.tasks import MISOGYNY_TYPES
 from trainers.datasets import OWN_DATA
 from trainers.datasets.examples import Example
 

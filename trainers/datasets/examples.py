@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from memeapp.tasks import MISOGYNY_TYPES
+from memeapp.schema.tasks import MISOGYNY_TYPES
 
 
 @dataclass(frozen=True)

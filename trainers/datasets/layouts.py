@@ -5,10 +5,10 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from memeapp.collection.labels import labels_of, own_labels
-from memeapp.collection.tables import FILE_COLUMNS, TEXT_COLUMNS, Row, read_table
-from memeapp.errors import InputError
-from memeapp.tasks import MISOGYNY_TYPES
+from memeapp.adaptation.labels import labels_of, own_labels
+from memeapp.batch.tables import FILE_COLUMNS, TEXT_COLUMNS, Row, read_table
+from memeapp.schema.errors import InputError
+from memeapp.schema.tasks import MISOGYNY_TYPES
 from trainers.datasets.examples import Example
 
 _MEMOTION = {

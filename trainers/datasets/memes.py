@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from memeapp.tasks import GRADED, MISOGYNY_TYPES, SENTIMENTS
+from memeapp.schema.tasks import GRADED, MISOGYNY_TYPES, SENTIMENTS
 from trainers.datasets import OWN_DATA
 from trainers.datasets.examples import Example
 from trainers.datasets.layouts import memotion_labels, pictures_by_stem

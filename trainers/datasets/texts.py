@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from memeapp.tasks import FEELINGS, MISOGYNY_TYPES
+from memeapp.schema.tasks import FEELINGS, MISOGYNY_TYPES
 from trainers.datasets.examples import Example
 
 _SPLITS = {"train": "train", "dev": "validation", "val": "validation", "test": "test"}

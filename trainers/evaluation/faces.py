@@ -9,15 +9,15 @@ import pandas as pd
 
 from memeapp.analyzer import Analyzer
 from memeapp.faces.keypoints import MESH_INDICES, SPANS
-from memeapp.results import Face
+from memeapp.schema.results import Face
 from trainers.datasets import OWN_DATA
 from trainers.datasets.fer import POLARITY, Faces, fer_faces
 from trainers.datasets.layouts import pictures_by_stem
+from trainers.evaluation.markdown import table
+from trainers.evaluation.metrics import Array, accuracy
 from trainers.evaluation.scores import Score, scores_table
-from trainers.face_features import default_scores, see_faces
-from trainers.features import analyses
-from trainers.markdown import table
-from trainers.metrics import Array, accuracy
+from trainers.features.faces import default_scores, see_faces
+from trainers.features.vectors import analyses
 from trainers.workspace import Workspace
 
 _TAGGERS = "FER+'s taggers"

@@ -7,15 +7,15 @@ from itertools import cycle
 import numpy as np
 
 from memeapp.analyzer import Analyzer
-from memeapp.decoding import PictureLike, decode
-from memeapp.results import Analysis
-from memeapp.verdicts import Verdicts
+from memeapp.media.decoding import PictureLike, decode
+from memeapp.schema.results import Analysis
+from memeapp.verdicts.rules import Verdicts
 from trainers.datasets.blanks import CATS, MEN, WOMEN, blank
 from trainers.datasets.contrast import contrast_sentences
 from trainers.datasets.examples import in_split
+from trainers.evaluation.markdown import table
+from trainers.evaluation.metrics import Array, estimate
 from trainers.evaluation.scores import Answers
-from trainers.markdown import table
-from trainers.metrics import Array, estimate
 from trainers.workspace import Workspace
 
 

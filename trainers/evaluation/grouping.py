@@ -10,10 +10,10 @@ import pandas as pd
 from memeapp.analyzer import Analyzer
 from memeapp.collection.grouping import layout_vectors, template_names
 from trainers.datasets import OWN_DATA
+from trainers.datasets.rendering import rendered_memes
+from trainers.evaluation.markdown import table
 from trainers.evaluation.verdicts import held_out_memes
-from trainers.features import analyses
-from trainers.markdown import table
-from trainers.rendering import rendered_memes
+from trainers.features.vectors import analyses
 from trainers.workspace import Workspace
 
 

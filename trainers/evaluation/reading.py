@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from memeapp.analyzer import Analyzer
+from trainers.datasets.rendering import rendered_memes, rendered_screenshots
+from trainers.evaluation.markdown import table
+from trainers.evaluation.metrics import estimate
+from trainers.evaluation.text_metrics import exact, word_f1
 from trainers.evaluation.verdicts import held_out_memes
-from trainers.features import analyses
-from trainers.markdown import table
-from trainers.metrics import estimate
-from trainers.rendering import rendered_memes, rendered_screenshots
-from trainers.text_metrics import exact, word_f1
+from trainers.features.vectors import analyses
 from trainers.workspace import Workspace
 
 _PEERS = {"RapidOCR": "rapidocr", "EasyOCR": "easyocr", "Tesseract": "tesseract"}

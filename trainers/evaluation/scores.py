@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from memeapp.adaptation.calibration import auc, macro_f1, quadratic_kappa
 from memeapp.analyzer import Analyzer
-from memeapp.calibration import auc, macro_f1, quadratic_kappa
-from memeapp.collection.columns import flat
-from memeapp.results import Analysis
-from memeapp.tasks import CLASSES, GRADED, MISOGYNY_TYPES, TASKS
+from memeapp.batch.columns import flat
+from memeapp.schema.results import Analysis
+from memeapp.schema.tasks import CLASSES, GRADED, MISOGYNY_TYPES, TASKS
 from trainers.datasets.examples import Example
-from trainers.features import analyses
-from trainers.markdown import table
-from trainers.metrics import Array, Measure, chance, estimate, mami_b
+from trainers.evaluation.markdown import table
+from trainers.evaluation.metrics import Array, Measure, chance, estimate, mami_b
+from trainers.features.vectors import analyses
 from trainers.workspace import Workspace
 
 

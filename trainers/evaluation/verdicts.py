@@ -7,19 +7,19 @@ from functools import partial
 
 import numpy as np
 
+from memeapp.adaptation.calibration import auc
 from memeapp.analyzer import Analyzer
-from memeapp.calibration import auc
-from memeapp.language import LanguageEncoder
-from memeapp.models.devices import CPU
-from memeapp.tasks import CLASSES, EMOTIONS, MISOGYNY_TYPES
-from memeapp.vision import VisionEncoder
-from trainers import metrics
+from memeapp.encoders.language import LanguageEncoder
+from memeapp.encoders.vision import VisionEncoder
+from memeapp.runtime.devices import CPU
+from memeapp.schema.tasks import CLASSES, EMOTIONS, MISOGYNY_TYPES
 from trainers.datasets import texts
 from trainers.datasets.examples import Example, in_split
 from trainers.datasets.memes import labelled_memes
+from trainers.evaluation import metrics
+from trainers.evaluation.markdown import table
 from trainers.evaluation.scores import Answers, Score, scores_table
-from trainers.float_models import float_bundle
-from trainers.markdown import table
+from trainers.export.float_models import float_bundle
 from trainers.workspace import Workspace
 
 _MAIN = ["sentiment", *EMOTIONS, "misogyny"]

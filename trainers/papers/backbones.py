@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 from transformers import BertModel, DetrForObjectDetection
 
-from memeapp.models.manifest import Bundle, Manifest
-from memeapp.models.precision import INT8_BLOCKS
-from trainers.export import Export
-from trainers.graphs import test_card
-from trainers.tracing import traced
+from memeapp.runtime.precision import INT8_BLOCKS
+from memeapp.store.manifest import Bundle, Manifest
+from trainers.export.bundle import Export
+from trainers.export.graphs import test_card
+from trainers.export.tracing import traced
 from trainers.workspace import Workspace
 
 # Repo, revision, licence, and the prefix of the tensors that are needed.

@@ -8,16 +8,16 @@ from safetensors.numpy import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from memeapp.calibration import macro_f1
-from memeapp.models.manifest import Bundle
+from memeapp.adaptation.calibration import macro_f1
 from memeapp.papers.cdel import FaceEncoder, cluster_of
 from memeapp.papers.system import numbered, word_ids
-from trainers.export import Export
-from trainers.metrics import Array
+from memeapp.store.manifest import Bundle
+from trainers.evaluation.metrics import Array
+from trainers.export.bundle import Export
+from trainers.export.tracing import halved, traced
 from trainers.papers import memes
 from trainers.papers.clustering import cluster_centres
 from trainers.papers.job import Job
-from trainers.tracing import halved, traced
 
 _TASKS = ["sentiment"]
 _QUICK = memes.Schedule(6, 128, partial(torch.optim.Adam, lr=1e-3))

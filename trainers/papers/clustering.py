@@ -6,9 +6,9 @@ from scipy.spatial.distance import pdist
 from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.metrics import calinski_harabasz_score, davies_bouldin_score, silhouette_score
 
-from memeapp.errors import InputError
-from memeapp.pictures import Floats
-from trainers.metrics import Array
+from memeapp.media.pictures import Floats
+from memeapp.schema.errors import InputError
+from trainers.evaluation.metrics import Array
 from trainers.papers.study import Study
 
 _LEAST_FACES = 5

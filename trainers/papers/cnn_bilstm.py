@@ -9,15 +9,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from memeapp.errors import InputError
-from memeapp.models.manifest import Bundle
 from memeapp.papers.system import numbered, word_ids
-from memeapp.tasks import EMOTIONS
-from trainers.export import Export
-from trainers.metrics import Array, weighted_f1
+from memeapp.schema.errors import InputError
+from memeapp.schema.tasks import EMOTIONS
+from memeapp.store.manifest import Bundle
+from trainers.evaluation.metrics import Array, weighted_f1
+from trainers.export.bundle import Export
+from trainers.export.tracing import halved, traced
 from trainers.papers import memes
 from trainers.papers.job import Job
-from trainers.tracing import halved, traced
 
 _TASKS = ["sentiment", *EMOTIONS]
 _KERNELS, _FILTERS = (4, 3, 2), 2

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from memeapp.decoding import decode
-from memeapp.models.assembly import assemble
-from memeapp.models.devices import CPU
-from memeapp.models.manifest import Bundle, Manifest, own_version
+from memeapp.encoders.wording import normalise
+from memeapp.media.decoding import decode
+from memeapp.media.pictures import Floats, Picture
 from memeapp.papers.backbones import Backbones
-from memeapp.pictures import Floats, Picture
+from memeapp.runtime.devices import CPU
 from memeapp.stages import Stages
-from memeapp.wording import normalise
+from memeapp.store.assembly import assemble
+from memeapp.store.manifest import Bundle, Manifest, own_version
 from trainers.datasets.examples import Example
-from trainers.export import RESEARCH_ONLY, Export
+from trainers.export.bundle import RESEARCH_ONLY, Export
 from trainers.papers.study import Study
 from trainers.workspace import Workspace
 

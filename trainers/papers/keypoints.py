@@ -18,16 +18,16 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from memeapp.faces.keypoints import REPRESENTATIONS
-from memeapp.models.manifest import Bundle
 from memeapp.papers.keypoints import represented
+from memeapp.store.manifest import Bundle
 from trainers.datasets.fer import POLARITY, fer_faces
-from trainers.export import Export
-from trainers.face_features import default_scores, faces_of_memes, see_faces
-from trainers.graphs import Graph
-from trainers.loop import DEVICE, FAST_FLOAT, fast_floats
-from trainers.metrics import Array, accuracy
+from trainers.evaluation.metrics import Array, accuracy
+from trainers.export.bundle import Export
+from trainers.export.graphs import Graph
+from trainers.features.faces import default_scores, faces_of_memes, see_faces
 from trainers.papers.backbones import Pooled
 from trainers.papers.job import Job
+from trainers.training.loop import DEVICE, FAST_FLOAT, fast_floats
 
 _NETWORK_FIGURES = (0.66, 0.75, 0.83, 0.78, 0.83)  # in the order of REPRESENTATIONS
 _CNN_FIGURES = {"mobilenetv2": 0.69, "vgg16": 0.55, "resnet50": 0.47, "inceptionv3": 0.52}

@@ -10,20 +10,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from memeapp.calibration import Labels, macro_f1
-from memeapp.errors import InputError
-from memeapp.fitting import probabilities, rule_of, targets_of
+from memeapp.adaptation.calibration import Labels, macro_f1
+from memeapp.adaptation.fitting import probabilities, rule_of, targets_of
 from memeapp.papers.system import calibrated, words_of
-from memeapp.results import Features
-from memeapp.tasks import CLASSES, MISOGYNY_TYPES
-from memeapp.verdicts import Numbers, level
+from memeapp.schema.errors import InputError
+from memeapp.schema.results import Features
+from memeapp.schema.tasks import CLASSES, MISOGYNY_TYPES
+from memeapp.verdicts.rules import Numbers, level
 from trainers.datasets.examples import Example
 from trainers.datasets.memes import labelled_memes, with_memotion_labels
-from trainers.features import caption_vectors, picture_vectors, with_captions
-from trainers.loop import DEVICE, fit, shuffled_batches
-from trainers.metrics import Array
+from trainers.evaluation.metrics import Array
+from trainers.features.vectors import caption_vectors, picture_vectors, with_captions
 from trainers.papers.job import Job
-from trainers.stacking import best_mix, type_is_reliable
+from trainers.training.loop import DEVICE, fit, shuffled_batches
+from trainers.training.stacking import best_mix, type_is_reliable
 
 MODEL_LABELS = "MET-Meme's and Memotion's memes with our model labels"
 Rules = dict[str, dict[str, Any]]

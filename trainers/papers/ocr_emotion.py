@@ -7,18 +7,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from memeapp.faces.expression import CROP_SIDE
-from memeapp.models.manifest import Bundle
 from memeapp.papers.ocr_emotion import SIX, densenet_features
+from memeapp.store.manifest import Bundle
 from trainers.datasets.fer import EXPRESSIONS, ORIGINAL_EXPRESSIONS, fer_faces
-from trainers.export import Export
-from trainers.face_features import default_scores, see_faces
-from trainers.loop import DEVICE, fit, shuffled_batches
-from trainers.metrics import Array, accuracy
+from trainers.evaluation.metrics import Array, accuracy
+from trainers.export.bundle import Export
+from trainers.export.tracing import halved, traced
+from trainers.features.faces import default_scores, see_faces
 from trainers.papers.job import Job
 from trainers.papers.memes import Standardised
 from trainers.papers.template_study import study_templates
-from trainers.stacking import best_mix
-from trainers.tracing import halved, traced
+from trainers.training.loop import DEVICE, fit, shuffled_batches
+from trainers.training.stacking import best_mix
 
 _QUICK_FACES = 8000  # for the systems whose features are costly
 # The R-CNN's regions, as rows and columns of the crop: the whole face, the eyes, and the mouth.

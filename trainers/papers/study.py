@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from trainers.markdown import cell, table
-from trainers.metrics import Array, Measure, chance, estimate
+from trainers.evaluation.markdown import cell, table
+from trainers.evaluation.metrics import Array, Measure, chance, estimate
 
 RESULTS = Path(__file__).parent / "results"
 _COLUMNS = (

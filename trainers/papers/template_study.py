@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from memeapp.analyzer import Analyzer
-from memeapp.results import Analysis
-from trainers.features import analyses
+from memeapp.schema.results import Analysis
+from trainers.datasets.rendering import rendered_memes
+from trainers.evaluation.text_metrics import words
+from trainers.features.vectors import analyses
 from trainers.papers.job import Job
-from trainers.rendering import rendered_memes
-from trainers.text_metrics import words
 
 _EACH = 150
 # The expressions that count as right for one of a template's faces. They are model-labelled.

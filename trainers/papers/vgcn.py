@@ -10,18 +10,18 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from memeapp.calibration import macro_f1
-from memeapp.models.manifest import Bundle
+from memeapp.adaptation.calibration import macro_f1
 from memeapp.papers.system import numbered
 from memeapp.papers.vgcn import cleaned, nodes_of, padded_inputs
-from memeapp.tasks import MISOGYNY_TYPES
+from memeapp.schema.tasks import MISOGYNY_TYPES
+from memeapp.store.manifest import Bundle
 from trainers.datasets import texts
 from trainers.datasets.examples import in_split
-from trainers.export import Export
-from trainers.metrics import Array, mami_b
+from trainers.evaluation.metrics import Array, mami_b
+from trainers.export.bundle import Export
+from trainers.export.tracing import halved, traced
 from trainers.papers import memes
 from trainers.papers.job import Job
-from trainers.tracing import halved, traced
 
 _TASKS = ["misogyny", *MISOGYNY_TYPES]
 _TRAINED = [*_TASKS, "not misogyny"]  # the paper's added class

@@ -10,13 +10,13 @@ from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from memeapp.faces.expression import CROP_SIDE
-from memeapp.models.manifest import Bundle, Manifest
-from memeapp.tasks import SENTIMENTS
+from memeapp.schema.tasks import SENTIMENTS
+from memeapp.store.manifest import Bundle, Manifest
 from trainers.datasets.fer import EXPRESSIONS, POLARITY, fer_faces
-from trainers.export import Export
-from trainers.face_features import see_faces
-from trainers.graphs import Graph
-from trainers.loop import DEVICE, fast_floats, fit, shuffled_batches
+from trainers.export.bundle import Export
+from trainers.export.graphs import Graph
+from trainers.features.faces import see_faces
+from trainers.training.loop import DEVICE, fast_floats, fit, shuffled_batches
 from trainers.workspace import Workspace
 
 _PIXEL_EPOCHS, _KEYPOINT_EPOCHS = 24, 30

@@ -1,9 +1,9 @@
 """MediaPipe's two face detectors and its 468-point mesh, unchanged, as ONNX."""
 
-from memeapp.models.manifest import Bundle, Manifest
-from trainers.export import Export
-from trainers.graphs import test_card
-from trainers.tflite_graphs import translate
+from memeapp.store.manifest import Bundle, Manifest
+from trainers.export.bundle import Export
+from trainers.export.graphs import test_card
+from trainers.export.tflite_graphs import translate
 from trainers.workspace import Workspace
 
 # Later wheels hold no models.

@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from memeapp.calibration import Labels, auc, macro_f1
-from memeapp.errors import InputError
-from memeapp.fitting import probabilities, rule_of
-from memeapp.methods import MODES, WIDTH, head_logits
-from memeapp.models.manifest import Bundle, Manifest, own_version
-from memeapp.pictures import Floats
-from memeapp.tasks import CLASSES, GRADED, MISOGYNY_TYPES
-from memeapp.verdicts import Numbers
+from memeapp.adaptation.calibration import Labels, auc, macro_f1
+from memeapp.adaptation.fitting import probabilities, rule_of
+from memeapp.media.pictures import Floats
+from memeapp.schema.errors import InputError
+from memeapp.schema.tasks import CLASSES, GRADED, MISOGYNY_TYPES
+from memeapp.store.manifest import Bundle, Manifest, own_version
+from memeapp.verdicts.methods import MODES, WIDTH, head_logits
+from memeapp.verdicts.rules import Numbers
 from trainers.datasets import texts
 from trainers.datasets.blanks import training_blanks
 from trainers.datasets.contrast import contrast_sentences
 from trainers.datasets.examples import Example, in_split
 from trainers.datasets.memes import labelled_memes
-from trainers.export import RESEARCH_ONLY, Export
-from trainers.features import caption_vectors, picture_vectors, with_captions
-from trainers.stacking import Probe, Sample, blend, fit_probes, type_is_reliable
+from trainers.export.bundle import RESEARCH_ONLY, Export
+from trainers.features.vectors import caption_vectors, picture_vectors, with_captions
+from trainers.training.stacking import Probe, Sample, blend, fit_probes, type_is_reliable
 from trainers.workspace import Workspace
 
 _BLANK_WEIGHT = 40

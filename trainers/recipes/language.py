@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 from safetensors.numpy import save_file
 
-from memeapp.models.manifest import Bundle, Manifest
-from memeapp.models.precision import INT8_BLOCKS
-from trainers.export import RESEARCH_ONLY, Export, Tensors
-from trainers.graphs import Graph
-from trainers.lexicon import word_counts
-from trainers.text_tuning import OUTPUTS, REPO, REVISION, WINDOW, tune
-from trainers.transformer import Layers
+from memeapp.runtime.precision import INT8_BLOCKS
+from memeapp.store.manifest import Bundle, Manifest
+from trainers.datasets.lexicon import word_counts
+from trainers.export.bundle import RESEARCH_ONLY, Export, Tensors
+from trainers.export.graphs import Graph
+from trainers.export.transformer import Layers
+from trainers.training.text_tuning import OUTPUTS, REPO, REVISION, WINDOW, tune
 from trainers.workspace import Workspace
 
 # The least count of a word that marks a caption as English. Short ones occur in any language.

@@ -2,9 +2,9 @@
 
 import json
 
-from memeapp.models.manifest import Bundle, Manifest
-from trainers.export import RESEARCH_ONLY, Export
-from trainers.lexicon import word_counts
+from memeapp.store.manifest import Bundle, Manifest
+from trainers.datasets.lexicon import word_counts
+from trainers.export.bundle import RESEARCH_ONLY, Export
 from trainers.workspace import Workspace
 
 WHEEL = "rapidocr==3.10.0"

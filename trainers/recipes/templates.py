@@ -8,13 +8,13 @@ from safetensors.numpy import save_file
 
 from memeapp.analyzer import Analyzer
 from memeapp.collection.grouping import layout_vectors, template_likeness
-from memeapp.decoding import decode
-from memeapp.models.manifest import Bundle, Manifest
-from memeapp.vision import layout_of
+from memeapp.encoders.vision import layout_of
+from memeapp.media.decoding import decode
+from memeapp.store.manifest import Bundle, Manifest
 from trainers.datasets.memes import labelled_memes
-from trainers.export import Export
-from trainers.features import picture_vectors
-from trainers.rendering import rendered_memes
+from trainers.datasets.rendering import rendered_memes
+from trainers.export.bundle import Export
+from trainers.features.vectors import picture_vectors
 from trainers.workspace import Workspace
 
 _MARGIN = 0.51  # below it, wrong names appear among the training memes

@@ -5,11 +5,11 @@ import onnx
 import torch
 from transformers import SiglipVisionModel
 
-from memeapp.models.manifest import Bundle, Manifest
-from memeapp.models.precision import INT8
-from trainers.export import Export, Tensors
-from trainers.graphs import Graph, test_card
-from trainers.transformer import Layers
+from memeapp.runtime.precision import INT8
+from memeapp.store.manifest import Bundle, Manifest
+from trainers.export.bundle import Export, Tensors
+from trainers.export.graphs import Graph, test_card
+from trainers.export.transformer import Layers
 from trainers.workspace import Workspace
 
 REPO, REVISION = "google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"

@@ -1,0 +1,1 @@
+"""Fits heads to a user's own labels."""

@@ -1,0 +1,1 @@
+"""Many memes at once: finding them, analysing them and writing their results."""

@@ -1,0 +1,79 @@
+"""Runs the same batch on Ray Data. Results stream back to be written in one place, once each."""
+
+import json
+import logging
+import math
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import redirect_stdout
+from dataclasses import astuple
+from typing import Any
+
+from memeapp.analyzer import Analyzer
+from memeapp.batch.inputs import Item
+from memeapp.batch.runner import Batch, Result
+from memeapp.schema.errors import BundleError, MemeappError, MissingExtraError
+
+
+class Worker:
+    """One Ray actor, which loads the models once."""
+
+    def __init__(self, arguments: Mapping[str, Any], bundles: Mapping[str, str]) -> None:
+        analyzer = Analyzer(**arguments)
+        if analyzer.bundles() != bundles:
+            raise BundleError(
+                f"This node has bundles {analyzer.bundles()}, and the driver has {bundles}."
+            )
+        self._batch = Batch(analyzer)
+        self._threads = 1 if analyzer.device.name == "cpu" else analyzer.workers
+
+    def __call__(self, block: Mapping[str, Any]) -> dict[str, list[str]]:
+        items = [Item(*json.loads(item)) for item in block["item"]]
+        return {"result": [json.dumps(result) for result in self._batch.run(items, self._threads)]}
+
+
+def run_on_ray(
+    address: str, items: Sequence[Item], arguments: Mapping[str, Any], bundles: Mapping[str, str]
+) -> Iterator[Result]:
+    """`address` is a cluster's, "auto" for one that runs here, or "local" to start one."""
+    os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "1")  # or a wrong address takes ten minutes
+    try:
+        import ray
+    except ImportError as error:
+        raise MissingExtraError("Ray", "ray") from error
+    if not items:
+        return
+    try:
+        with redirect_stdout(sys.stderr):
+            ray.init(
+                address, logging_level=logging.ERROR, log_to_driver=False, include_dashboard=False
+            )
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise MemeappError(f"No Ray cluster answers at {address}: {error}") from error
+    try:
+        context = ray.data.DataContext.get_current()
+        context.execution_options.preserve_order, context.enable_progress_bars = True, False
+        logging.getLogger("ray.data").setLevel(logging.ERROR)
+        resources = ray.cluster_resources()
+        gpus = int(resources.get("GPU", 0)) if arguments["device"] != "cpu" else 0
+        workers = min(gpus or int(resources["CPU"]), len(items))
+        # A lost worker's block is done again, so blocks are kept to a few seconds' work.
+        size = min(256 if gpus else 16, math.ceil(len(items) / workers))
+        rows = [json.dumps(astuple(item)) for item in items]
+        results = ray.data.from_items(
+            rows, override_num_blocks=math.ceil(len(rows) / size)
+        ).map_batches(
+            Worker,
+            fn_constructor_args=(arguments, bundles),
+            batch_size=None,
+            compute=ray.data.ActorPoolStrategy(size=workers),
+            num_cpus=1,
+            num_gpus=1 if gpus else 0,
+        )
+        for row in results.iter_rows():
+            yield json.loads(row["result"])
+    except ray.exceptions.RayError as error:
+        raise MemeappError(f"The Ray job failed: {str(error).strip().splitlines()[-1]}") from error
+    finally:
+        ray.shutdown()

@@ -1,0 +1,1 @@
+"""The two encoders, which turn a picture and a caption into vectors."""

@@ -1,0 +1,64 @@
+"""The text encoder."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from memeapp.encoders.wording import looks_foreign, normalise
+from memeapp.media.pictures import Floats, tiles
+from memeapp.runtime.devices import Device
+from memeapp.store.manifest import Bundle
+from memeapp.store.network import Network
+
+_START, _PAD, _END = 0, 1, 2
+
+
+class LanguageEncoder:
+    def __init__(self, bundle: Bundle, device: Device) -> None:
+        self._network = Network(bundle, "language", device)
+        self._tokenizer = Tokenizer.from_file(str(bundle.file("tokenizer.json")))
+        self._tokenizer.encode_special_tokens = True  # "<s>" in a caption is text
+        self._english = frozenset(bundle.file("english.txt").read_text(encoding="utf-8").split())
+        self._room: int = bundle.settings["window"] - 2
+
+    def can_judge(self, caption: str) -> bool:
+        return not looks_foreign(caption, self._english)
+
+    def encode(self, caption: str) -> Floats | None:
+        """(windows, 768), or None for an empty caption."""
+        examples = []
+        for window in self._windows(normalise(caption)):
+            ids = [_START, *window, _END]
+            padding = -len(ids) % 32 if self._network.batched else 0
+            examples.append(
+                [
+                    np.array(ids + [_PAD] * padding),
+                    np.array([1] * len(ids) + [0] * padding, np.int32),
+                ]
+            )
+        return (
+            np.array([vector for (vector,) in self._network.each(examples)]) if examples else None
+        )
+
+    def _windows(self, text: str) -> Iterator[list[int]]:
+        """A short caption whole. A long one a few sentences at a time, so that none is drowned."""
+        whole = self._ids(text)
+        if len(whole) <= self._room:
+            yield from [whole] if whole else []
+            return
+        passage = ""
+        for sentence in re.split(r"(?<=[.!?]) ", text):
+            if passage and len(self._ids(f"{passage} {sentence}")) > self._room // 2:
+                yield from self._overlapping(passage)
+                passage = ""
+            passage = f"{passage} {sentence}".lstrip()
+        yield from self._overlapping(passage)
+
+    def _overlapping(self, passage: str) -> list[list[int]]:
+        ids = self._ids(passage)
+        return [ids[start:end] for start, end in tiles(len(ids), self._room, self._room // 4)]
+
+    def _ids(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)

@@ -1,1 +1,0 @@
-"""Bundles: their manifests, assembly, store and sessions."""

@@ -1,0 +1,1 @@
+"""Where networks run: devices, sessions, precision and threads."""

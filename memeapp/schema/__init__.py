@@ -1,0 +1,1 @@
+"""What every layer shares: the tasks, the results, the options and the errors."""

@@ -1,0 +1,1 @@
+"""Serves the app and the HTTP API."""

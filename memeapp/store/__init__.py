@@ -1,0 +1,1 @@
+"""Bundles: their manifests, their versions, and how they reach this machine."""

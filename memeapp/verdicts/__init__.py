@@ -1,0 +1,1 @@
+"""From vectors to verdicts: the heads, the decision rules and the methods."""

@@ -1,0 +1,66 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnxruntime
+import pytest
+
+from memeapp import Analyzer, MemeappError
+from memeapp.batch.columns import flat
+from memeapp.runtime import devices
+from memeapp.store.network import Network
+from tests.samples import EXAMPLES
+
+without_cuda = pytest.mark.skipif(
+    "CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="CUDA is here"
+)
+choose = devices.choose_device.__wrapped__
+
+
+class HalfOnCpu(devices.Device):
+    """Runs the GPU's graphs and batching on the processor."""
+
+    build = "gpu"
+
+
+@without_cuda
+def test_asking_for_cuda_without_it_says_what_to_install():
+    with pytest.raises(MemeappError, match="onnxruntime-gpu"):
+        Analyzer(device="cuda")
+
+
+@without_cuda
+def test_auto_says_when_it_fell_back(monkeypatch, caplog):
+    monkeypatch.setattr(devices.shutil, "which", lambda _: "nvidia-smi")
+    device = choose("auto")
+    assert device.name == "cpu"
+    assert "fell back" in str(device)
+    assert "Falling back" in caplog.text
+
+
+def test_both_runtimes_together_are_refused(monkeypatch):
+    monkeypatch.setattr(devices, "_installed", lambda _: True)
+    with pytest.raises(MemeappError, match="pip uninstall"):
+        choose("cpu")
+
+
+def test_the_half_precision_graphs_agree_with_int8(analyzer):
+    half = Analyzer(device="cpu")
+    half.stages.device = HalfOnCpu("cpu")
+    ours, theirs = (
+        flat(one.analyze(EXAMPLES / "rocket.jpg").to_dict()) for one in (half, analyzer)
+    )
+    assert ours["text"] == theirs["text"]
+    gaps = [abs(value - theirs[name]) for name, value in ours.items() if isinstance(value, float)]
+    assert 0 < max(gaps) < 0.06
+
+
+def test_batching_gives_each_thread_its_own_answer(analyzer):
+    network = Network(analyzer.stages.bundle("ocr"), "detector", HalfOnCpu("cpu"))
+    rng = np.random.default_rng(0)
+    pictures = [
+        rng.uniform(-1, 1, (3, 64, 32 * (1 + index % 3))).astype(np.float32) for index in range(24)
+    ]
+    with ThreadPoolExecutor(12) as pool:
+        together = list(pool.map(network, pictures))
+    for picture, (found,) in zip(pictures, together, strict=True):
+        assert found == pytest.approx(network(picture)[0], abs=1e-3)

@@ -1,0 +1,34 @@
+"""Scores the shipped bundles end to end on test splits, and writes the evaluation page."""
+
+from collections.abc import Sequence
+
+from memeapp.analyzer import Analyzer
+from trainers.datasets.examples import Example, in_split
+from trainers.evaluation import faces, fairness, grouping, reading, verdicts
+from trainers.evaluation.scores import Answers, scores_table
+from trainers.workspace import Workspace
+
+_PREFACE = """# Evaluation
+
+Written by `python -m trainers evaluate --data DIR --fonts DIR --peers PYTHON`, on a CPU, with
+bundles {bundles}. [training.md](training.md) describes the data and the options.
+
+Every score is on examples that no model or threshold was chosen on, through the shipped ONNX, and
+for pictures through our own OCR. Brackets hold a 95% bootstrap interval. *Chance* is what the same
+answers score when dealt out at random. Model labels were made by a vision-language model: they
+are consistent, which does not make them true, so read the scores on people's labels beside them."""
+
+
+def page(workspace: Workspace) -> str:
+    analyzer = Analyzer(device="cpu")
+    bundles = ", ".join(f"{name} {version}" for name, version in analyzer.bundles().items())
+    parts = [_PREFACE.format(bundles=bundles)]
+    for module in (verdicts, fairness, reading, faces, grouping):
+        parts += module.sections(workspace, analyzer)
+    return "\n\n".join(parts) + "\n"
+
+
+def on_other_data(workspace: Workspace, examples: Sequence[Example], method: str | None) -> str:
+    analyzer = Analyzer(only="text,sentiment,emotion,misogyny", method=method)
+    answers = Answers(workspace, analyzer, in_split(examples, "test"), transcripts=True)
+    return scores_table(answers.scores(answers.tasks(), workspace.data.name))

@@ -1,0 +1,46 @@
+"""The layers of a transformer, as ONNX nodes with fused attention."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from memeapp.runtime.precision import INT8
+from trainers.export.bundle import Tensors
+from trainers.export.graphs import Graph
+
+
+class Layers:
+    def __init__(
+        self,
+        graph: Graph,
+        tensors: Tensors,
+        epsilon: float,
+        adapters: Mapping[str, NDArray[Any]] | None = None,
+    ) -> None:
+        self._graph, self._tensors, self._epsilon = graph, tensors, epsilon
+        self._adapters = adapters or {}
+
+    def weight(self, name: str) -> str:
+        return self._tensors.get(self._graph, name)
+
+    def linear(self, x: str, name: str, hint: str = INT8) -> str:
+        graph, matrix = self._graph, self.weight(f"{name}.weight")
+        if f"{name}.up" in self._adapters:
+            up, down = (graph.half(self._adapters[f"{name}.{part}"]) for part in ("up", "down"))
+            matrix = graph.op("Add", matrix, graph.op("MatMul", up, down))
+        return self.affine(x, matrix, self.weight(f"{name}.bias"), hint)
+
+    def affine(self, x: str, matrix: str, bias: str, hint: str = INT8) -> str:
+        graph = self._graph
+        return graph.op(
+            "Add", graph.op("MatMul", x, graph.op("Transpose", matrix), hint=hint), bias
+        )
+
+    def norm(self, x: str, name: str) -> str:
+        scale, bias = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
+        return self._graph.op("LayerNormalization", x, scale, bias, epsilon=self._epsilon)
+
+    def attention(self, query: str, key: str, value: str, mask: str | None = None) -> str:
+        inputs = [query, key, value, *(("", mask) if mask else ())]
+        return self._graph.op("MultiHeadAttention", *inputs, domain="com.microsoft", num_heads=12)

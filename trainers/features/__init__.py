@@ -1,0 +1,1 @@
+"""Training examples as the product's own stages see them."""

@@ -1,0 +1,1 @@
+"""Models and loops that the recipes share."""
