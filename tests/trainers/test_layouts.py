@@ -1,11 +1,13 @@
 import json
+import shutil
 
 import pytest
 from PIL import Image
 
 from memeapp import Analyzer
+from memeapp.schema.errors import InputError
 from trainers.__main__ import main
-from trainers.datasets.layouts import LAYOUTS
+from trainers.datasets.layouts import LAYOUTS, pictures_by_stem
 
 HATE = [
     "women are stupid",
@@ -34,19 +36,63 @@ def test_memotion_1(tmp_path):
     )
 
 
-def test_memotion_2_keeps_its_splits_and_their_pictures(tmp_path):
-    for split in ("train", "val", "test"):
-        picture(tmp_path / f"{split}_images/1.jpg")
-        (tmp_path / f"memotion_{split}.csv").write_text(
+def memotion_2(tables, pictures, splits):
+    tables.mkdir(exist_ok=True)
+    for split in splits:
+        picture(pictures / f"{split}_images/1.jpg")
+        (tables / f"memotion_{split}.csv").write_text(
             "Id,image_url,ocr_text,humour,sarcastic,offensive,motivational,overall_sentiment\n"
             "1,,hello,funny,very_sarcastic,slight,not_motivational,negative\n"
         )
+
+
+@pytest.mark.parametrize("places", [(".", "."), ("Memotion2", "image folder")])
+def test_memotion_2_keeps_its_splits_and_their_pictures(tmp_path, places):
+    memotion_2(*(tmp_path / place for place in places), ("train", "val", "test"))
     memes = LAYOUTS["memotion"](tmp_path)
     assert {(m.split, m.picture.parent.name, m.labels["sarcasm"]) for m in memes} == {
         ("train", "train_images", 2),
         ("validation", "val_images", 2),
         ("test", "test_images", 2),
     }
+
+
+def test_a_split_without_pictures_does_not_borrow_anothers(tmp_path):
+    memotion_2(tmp_path / "Memotion2", tmp_path / "image folder", ("train", "val"))
+    shutil.rmtree(tmp_path / "image folder/train_images")
+    with pytest.raises(InputError, match=r"memotion_train\.csv, line 2: there is no picture 1"):
+        LAYOUTS["memotion"](tmp_path)
+
+
+def own_memes(folder, name, files, table="labels.csv"):
+    for file in files:
+        picture(folder / file)
+    (folder / table).write_text(f"file,misogyny\n{name},1\n")
+    return LAYOUTS["csv"](folder / table)
+
+
+@pytest.mark.parametrize(
+    "files", [("a/1.jpg", "b/1.jpg"), ("a/1.jpg", "b/1.png"), ("a/1.png", "a/1.webp")]
+)
+def test_a_name_that_fits_two_files_is_an_error(tmp_path, files):
+    with pytest.raises(InputError, match=f"fits both .*{files[0]} and .*{files[1]}"):
+        own_memes(tmp_path, "1.jpg", files)
+    with pytest.raises(InputError, match="fits both"):
+        pictures_by_stem(tmp_path).get("1")
+
+
+@pytest.mark.parametrize(
+    ("name", "files"),
+    [("b/1.jpg", ("x/a/1.webp", "x/b/1.webp")), ("1.png", ("a/1.jpg", "a/1.png"))],
+)
+def test_a_folder_or_an_ending_tells_namesakes_apart(tmp_path, name, files):
+    (meme,) = own_memes(tmp_path, name, files)
+    assert meme.picture == tmp_path / files[1]
+
+
+def test_a_table_called_latest_is_not_a_test_split(tmp_path):
+    (meme,) = own_memes(tmp_path, "1.jpg", ["1.jpg"], table="latest.csv")
+    assert meme.split != "test"
 
 
 @pytest.mark.parametrize("layout", ["mami", "csv"])

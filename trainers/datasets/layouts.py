@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from memeapp.adaptation.labels import labels_of, own_labels
 from memeapp.batch.tables import FILE_COLUMNS, TEXT_COLUMNS, Row, read_table
@@ -19,7 +19,12 @@ _MEMOTION = {
     ("motivational", "motivation"): "not_motivational motivational",
     ("overall_sentiment", "sentiment"): "negative neutral positive",
 }
-_SPLIT_WORDS = {"train": "train", "val": "validation", "dev": "validation", "test": "test"}
+_SPLIT_WORDS = {
+    "train": ("train", "training", "trainset"),
+    "validation": ("val", "valid", "validation", "valset", "dev", "development", "devset"),
+    "test": ("test", "testing", "testset", "testdata"),
+}
+_NOT_PICTURES = (".csv", ".tsv", ".txt", ".json", ".xml", ".xlsx", ".zip")
 
 
 def memotion(folder: Path) -> list[Example]:
@@ -60,9 +65,45 @@ def mami(folder: Path) -> list[Example]:
 LAYOUTS = {"memotion": memotion, "mami": mami, "csv": own_table}
 
 
-def pictures_by_stem(folder: Path) -> dict[str, Path]:
-    """Copies of a dataset differ in file type, so a picture is known by its stem."""
-    return {path.stem: path for path in sorted(folder.rglob("*")) if path.is_file()}
+class Pictures(Mapping[str, Path]):
+    """The pictures under some folders, by stem: copies of a dataset differ in file type."""
+
+    def __init__(self, *folders: Path) -> None:
+        self._files: dict[str, list[Path]] = {}
+        for path in sorted({path for folder in folders for path in folder.rglob("*")}):
+            if path.suffix.lower() not in _NOT_PICTURES and path.is_file():
+                self._files.setdefault(path.stem, []).append(path)
+
+    def __getitem__(self, stem: str) -> Path:
+        return _only(stem, self._files[stem])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def named(self, name: str) -> Path | None:
+        """The picture that a table means. Its folders, then its ending, choose among namesakes."""
+        given = PurePosixPath(name)
+        files = self._files.get(given.stem, [])
+        depth = len(given.parts)
+        files = [f for f in files if f.parts[-depth:-1] == given.parts[:-1]] or files
+        if len({file.parent for file in files}) == 1:
+            files = [file for file in files if file.name == given.name] or files
+        return _only(name, files) if files else None
+
+
+def pictures_by_stem(folder: Path) -> Pictures:
+    return Pictures(folder)
+
+
+def _only(name: str, files: list[Path]) -> Path:
+    if len(files) > 1:
+        raise InputError(
+            f'"{name}" fits both {files[0]} and {files[1]}. Move one away, or name it by its path.'
+        )
+    return files[0]
 
 
 def memotion_labels(cells: Mapping[str, str]) -> dict[str, int]:
@@ -84,14 +125,15 @@ def _examples(
     def read(table: Path) -> Iterator[Example]:
         named = _split_named(table.stem)
         # Memotion 2 numbers each split's pictures from 1, in a folder named after the split.
-        own_folder = next(
-            (p for p in table.parent.glob("*_images") if named and _split_named(p.name) == named),
-            folder,
-        )
-        pictures = pictures_by_stem(own_folder)
+        by_split = {p: _split_named(p.name) for p in folder.rglob("*_images") if p.is_dir()}
+        if named and any(by_split.values()):
+            pictures = Pictures(*(p for p, split in by_split.items() if split == named))
+        else:
+            pictures = Pictures(folder)
         for row in read_table(table, file_columns):
-            beside = table.parent / row.file.replace("\\", "/")
-            picture = beside if beside.is_file() else pictures.get(Path(beside.name).stem)
+            name = row.file.replace("\\", "/")
+            beside = table.parent / name
+            picture = beside if beside.is_file() else pictures.named(name)
             if picture is None:
                 raise InputError(
                     f"{table}, line {row.line}: there is no picture {row.file} under {folder}."
@@ -110,8 +152,8 @@ def _examples(
 
 
 def _split_named(name: str) -> str | None:
-    word = re.search("|".join(_SPLIT_WORDS), name.lower())
-    return _SPLIT_WORDS[word[0]] if word else None
+    words = [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)]
+    return next((split for split, names in _SPLIT_WORDS.items() if set(names) & set(words)), None)
 
 
 def _with_splits(examples: list[Example]) -> list[Example]:
