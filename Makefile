@@ -11,6 +11,7 @@ lint: $(BIN)/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 $(BIN)/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv-dev

@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 
 from benchmarks import interfaces
 from benchmarks.processes import MEMEAPP, Run, run
-from memeapp.analyzer import Analyzer
+from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.runtime.workers import cores
 from trainers.datasets.examples import in_split
 from trainers.datasets.memes import labelled_memes
@@ -74,7 +74,7 @@ def _sections(options: argparse.Namespace) -> Iterator[str]:
     yield _PREFACE.format(cores=cores(), cpu=f"{cpu}, {vnni} VNNI", versions=versions)
 
     analyzer = Analyzer(device="cpu")
-    analyzer.load()
+    pipeline_of(analyzer).load()
     with tempfile.TemporaryDirectory() as scratch:
         large = [Path(scratch) / f"{index}.jpg" for index in range(_LARGE)]
         for path, copy in zip(paths, large, strict=False):

@@ -35,7 +35,7 @@ def on_memes(device: Device, folder: Path, count: int) -> bool:
     gpu, cpu = Analyzer(device=device.name), Analyzer(device="cpu")
     gaps = []
     for pair in zip(gpu.analyze_many(paths[:50]), cpu.analyze_many(paths[:50]), strict=True):
-        ours, theirs = (flat(result.to_dict()) for result in pair)
+        ours, theirs = (flat(result) for result in pair)
         gaps += [
             abs(value - theirs[key]) for key, value in ours.items() if isinstance(value, float)
         ]

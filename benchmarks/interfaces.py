@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchmarks.processes import MEMEAPP
-from memeapp.analyzer import Analyzer
+from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.media.decoding import decode
-from memeapp.ocr.reader import read_caption
 
 Item = TypeVar("Item")
 
@@ -34,19 +33,14 @@ def batch_pace(analyzer: Analyzer, paths: Sequence[Path]) -> float:
 
 def stage_paces(analyzer: Analyzer, paths: Sequence[Path]) -> dict[str, float]:
     """Each stage by itself. Only the face scan of a large picture uses more than one core."""
-    stages, pictures = analyzer.stages, [decode(path)[0] for path in paths]
-    engine, captions = stages.ocr("default", ()), []
+    pipeline, pictures = pipeline_of(analyzer), [decode(path)[0] for path in paths]
+    captions: list[str] = []
     return {
         "Decoding": pace(decode, paths),
-        "OCR": pace(
-            lambda picture: captions.append(read_caption(engine, [picture]).value), pictures
-        ),
-        "Picture encoder": pace(stages.vision().encode, pictures),
-        "Text encoder": pace(stages.language().encode, captions),
-        "Faces": pace(
-            lambda p: [stages.expression().read(p, mesh) for mesh in stages.faces().find(p)],
-            pictures,
-        ),
+        "OCR": pace(lambda picture: captions.append(pipeline.read([picture]).value), pictures),
+        "Picture encoder": pace(pipeline.encode_picture, pictures),
+        "Text encoder": pace(pipeline.encode_caption, captions),
+        "Faces": pace(pipeline.find_faces, pictures),
     }
 
 

@@ -5,13 +5,16 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from memeapp.analyzer import Analyzer
+from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.media.decoding import PictureLike, decode
-from memeapp.media.pictures import Picture
+from memeapp.media.pictures import Picture, Pixels
+from memeapp.pipeline.options import rule_key
+from memeapp.pipeline.pipeline import Pipeline
 from memeapp.runtime.workers import in_order
 from memeapp.schema.errors import UsageError
-from memeapp.schema.results import Analysis, Box, Features
-from memeapp.verdicts.rules import logit, softmax
+from memeapp.schema.features import Features
+from memeapp.schema.results import Analysis, Box
+from memeapp.verdicts.rules import ChoiceRule, logit, softmax
 
 _GRID = 4
 _WORD_BUDGET = 1200  # words encoded in all; a longer caption is taken away in phrases
@@ -29,68 +32,87 @@ class Explanation:
 
 
 def explain(
-    analyzer: Analyzer, analysis: Analysis, task: str, picture: PictureLike | None = None
+    analyzer: Analyzer | Pipeline, analysis: Analysis, task: str, picture: PictureLike | None = None
 ) -> Explanation:
-    """`task` is sentiment, feeling, humour, sarcasm, offence, motivation or misogyny."""
-    features = analysis.features
-    if task not in analyzer.rules or features is None or analysis.text is None:
+    """`task` is any that the result has a verdict for, such as sentiment, sarcasm or misogyny."""
+    pipeline = pipeline_of(analyzer)
+    key = rule_key(task, pipeline.rules)
+    if key not in pipeline.rules or analysis.features is None or analysis.text is None:
         raise UsageError(
-            f"Explaining needs a result with its text, and one of: {', '.join(analyzer.rules)}."
+            f"Explaining needs a result with its text, and one of: {', '.join(pipeline.rules)}."
         )
-    caption, rule, language = analysis.text.value, analyzer.rules[task], analyzer.stages.language()
-    labels = rule.get("labels")
-    chosen = (
-        int(np.argmax(softmax(analyzer.logits(caption, features)[task]) * rule["weights"]))
-        if labels
-        else 0
-    )
+    frame = None
+    if picture is not None and analysis.frames:
+        frame = next(frame for frame in decode(picture) if frame.frame == analysis.frames[0])
+    # A stored result may hold another encoder's vectors, and holds only its passages' mean.
+    caption, features = analysis.text.value, analysis.features
+    if frame and not pipeline.can_revise(analysis):
+        features = pipeline.encode_picture(frame)
+    odds = _Odds(pipeline, key, caption, pipeline.with_caption(features, caption))
+    label, words = odds.label or task, _by_words(odds, caption, pipeline.workers)
+    if frame is None:
+        return Explanation(label, words, [], float(features.picture is None))
+    from_text = abs(odds.whole - odds.with_text("")) if words else 0.0
+    from_picture = abs(odds.whole - odds.with_picture(np.full((_SIDE, _SIDE, 3), 128, np.uint8)))
+    regions = _by_regions(odds, frame, pipeline.workers)
+    return Explanation(label, words, regions, from_text / (from_text + from_picture + 1e-9))
 
-    def odds(text: str, given: Features) -> float:
-        logits = analyzer.logits(text, given)[task]
-        return float(logit(softmax(logits)[chosen]) if labels else logits[0])
 
-    def with_text(text: str) -> float:
+class _Odds:
+    """The log-odds of one verdict, for the whole meme and with a part of it swapped."""
+
+    def __init__(self, pipeline: Pipeline, task: str, caption: str, features: Features) -> None:
+        self._pipeline, self._task = pipeline, task
+        self._caption, self._features = caption, features
+        rule, logits = pipeline.rules[task], pipeline.logits(caption, features)[task]
+        self._chosen = int(rule.answers(logits))
+        self.label = rule.labels[self._chosen] if isinstance(rule, ChoiceRule) else None
+        self.whole = self._of(caption, features)
+
+    def with_text(self, text: str) -> float:
         text = text or "..."  # keeps the same heads in use
-        return odds(text, replace(features, caption=language.encode(text)))
+        return self._of(text, self._pipeline.with_caption(self._features, text))
 
-    def with_picture(pixels: np.ndarray) -> float:
-        return odds(caption, replace(analyzer.see(Picture(pixels)), caption=features.caption))
+    def with_picture(self, pixels: Pixels) -> float:
+        features = self._pipeline.encode_picture(Picture(pixels))
+        return self._of(self._caption, replace(features, captions=self._features.captions))
 
-    whole, words = odds(caption, features), caption.split()
+    def _of(self, caption: str, features: Features) -> float:
+        logits = self._pipeline.logits(caption, features)[self._task]
+        return float(logit(softmax(logits)[self._chosen]) if self.label else logits[0])
+
+
+def _by_words(odds: _Odds, caption: str, workers: int) -> list[tuple[str, float]]:
+    words = caption.split()
     pieces = min(len(words), max(3, _WORD_BUDGET // max(1, len(words))))
     spans = list(pairwise(np.linspace(0, len(words), pieces + 1).round().astype(int).tolist()))
     shorter = (" ".join(words[:start] + words[end:]) for start, end in spans)
-    by_words = [whole - left for left in in_order(with_text, shorter, analyzer.workers)]
-    weighted = [
-        (" ".join(words[start:end]), w) for (start, end), w in zip(spans, by_words, strict=True)
+    return [
+        (" ".join(words[start:end]), odds.whole - left)
+        for (start, end), left in zip(
+            spans, in_order(odds.with_text, shorter, workers), strict=True
+        )
     ]
-    label = labels[chosen] if labels else task
-    if picture is None or features.picture is None:
-        return Explanation(label, weighted, [], float(features.picture is None))
 
-    frame = next(frame for frame in decode(picture) if frame.frame == analysis.frames[0])
+
+def _by_regions(odds: _Odds, frame: Picture, workers: int) -> list[tuple[Box, float]]:
     pixels, step = frame.resized(_SIDE, _SIDE), _SIDE // _GRID
     cells = list(product(range(_GRID), repeat=2))
 
-    def covered(cell: tuple[int, ...]) -> float:
+    def with_covered(cell: tuple[int, ...] | None) -> float:
         copy = pixels.copy()
-        patch = copy[cell[0] * step : (cell[0] + 1) * step, cell[1] * step : (cell[1] + 1) * step]
-        patch[:] = patch.mean((0, 1))
-        return with_picture(copy)
+        if cell:
+            row, column = cell
+            patch = copy[row * step : (row + 1) * step, column * step : (column + 1) * step]
+            patch[:] = patch.mean((0, 1))
+        return odds.with_picture(copy)
 
-    *left, plain = in_order(
-        lambda cell: covered(cell) if cell else with_picture(pixels),
-        [*cells, None],
-        analyzer.workers,
-    )
+    *left, uncovered = in_order(with_covered, [*cells, None], workers)
     xs, ys = (
         np.linspace(0, side, _GRID + 1).round().astype(int).tolist()
         for side in (frame.width, frame.height)
     )
-    regions = [
-        ((xs[c], ys[r], xs[c + 1], ys[r + 1]), plain - rest)
-        for (r, c), rest in zip(cells, left, strict=True)
+    return [
+        ((xs[column], ys[row], xs[column + 1], ys[row + 1]), uncovered - rest)
+        for (row, column), rest in zip(cells, left, strict=True)
     ]
-    from_text = abs(whole - with_text("")) if words else 0.0
-    from_picture = abs(whole - with_picture(np.full_like(pixels, 128)))
-    return Explanation(label, weighted, regions, from_text / (from_text + from_picture + 1e-9))

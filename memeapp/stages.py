@@ -3,8 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from memeapp.encoders.language import LanguageEncoder
 from memeapp.encoders.vision import VisionEncoder
@@ -13,13 +12,14 @@ from memeapp.faces.mesh import FaceFinder
 from memeapp.ocr.engines import EasyOCR, Engine, Tesseract
 from memeapp.ocr.ppocr import PPOCR
 from memeapp.runtime.devices import Device
-from memeapp.schema.errors import BundleError, UsageError
+from memeapp.schema.errors import UsageError
+from memeapp.schema.features import BundleId
 from memeapp.schema.options import OCR_ENGINES
-from memeapp.store.manifest import MANIFEST, Bundle
-from memeapp.store.store import Store, shipped_bundles
-from memeapp.verdicts.methods import Heads, Method
+from memeapp.store.manifest import Bundle
+from memeapp.store.store import Store
 
 Stage = TypeVar("Stage")
+Arguments = ParamSpec("Arguments")
 
 
 class Stages:
@@ -28,10 +28,37 @@ class Stages:
         self._loaded: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
 
-    def bundle(self, name: str) -> Bundle:
-        return self.once(("bundle", name), lambda: self._fitting(self.store.get(name)))
+    def once(
+        self, load: Callable[Arguments, Stage], *given: Arguments.args, **named: Arguments.kwargs
+    ) -> Stage:
+        """What `load` gives for these arguments. It runs for the first thread that asks."""
+        key = (load, given, *named.items())
+        with self._locks[key]:
+            if key not in self._loaded:
+                self._loaded[key] = load(*given, **named)
+        stage: Stage = self._loaded[key]
+        return stage
 
-    def ocr(self, engine: str, languages: tuple[str, ...]) -> Engine:
+    def bundle(self, name: str, version: str | None = None) -> Bundle:
+        """Without a version, the one in use."""
+        return self.once(self.store.get, name, version)
+
+    def ocr(self, engine: str = "default", languages: tuple[str, ...] = ()) -> Engine:
+        return self.once(self._load_ocr, engine, languages)
+
+    def vision(self, encoder: BundleId) -> VisionEncoder:
+        return self.once(self._load_vision, encoder)
+
+    def language(self, encoder: BundleId) -> LanguageEncoder:
+        return self.once(self._load_language, encoder)
+
+    def faces(self) -> FaceFinder:
+        return self.once(self._load_faces)
+
+    def expression(self) -> ExpressionReader:
+        return self.once(self._load_expression)
+
+    def _load_ocr(self, engine: str, languages: tuple[str, ...]) -> Engine:
         engines: dict[str, Callable[[], Engine]] = {
             "default": lambda: PPOCR(self.bundle("ocr"), self.device),
             "easyocr": lambda: EasyOCR(languages, self.device.name == "cuda", self.store.offline),
@@ -41,64 +68,16 @@ class Stages:
             raise UsageError(
                 f'Unknown OCR engine "{engine}". Choose from: {", ".join(OCR_ENGINES)}.'
             )
-        return self.once(("ocr", engine, languages), engines[engine])
+        return engines[engine]()
 
-    def vision(self) -> VisionEncoder:
-        return self.once("vision", lambda: VisionEncoder(self.bundle("vision"), self.device))
+    def _load_vision(self, encoder: BundleId) -> VisionEncoder:
+        return VisionEncoder(self.bundle(*encoder), self.device)
 
-    def language(self) -> LanguageEncoder:
-        return self.once("language", lambda: LanguageEncoder(self.bundle("language"), self.device))
+    def _load_language(self, encoder: BundleId) -> LanguageEncoder:
+        return LanguageEncoder(self.bundle(*encoder), self.device)
 
-    def faces(self) -> FaceFinder:
-        return self.once("faces", lambda: FaceFinder(self.bundle("faces")))
+    def _load_faces(self) -> FaceFinder:
+        return FaceFinder(self.bundle("faces"))
 
-    def expression(self) -> ExpressionReader:
-        return self.once("expression", lambda: ExpressionReader(self.bundle("expression")))
-
-    def methods(self) -> dict[str, Bundle]:
-        """Those that can be chosen by name, whether pulled yet or not."""
-        installed = {
-            name: bundle for name in self.store.names() if (bundle := self.store.find(name))
-        }
-        bundles = shipped_bundles() | installed
-        return {
-            name: b for name, b in bundles.items() if b.manifest.kind != "stage" and name != "heads"
-        }
-
-    def method(self, name: str) -> Method:
-        """By its name in the store, or the path of its folder."""
-
-        def load() -> Method:
-            if name == "heads" or name in self.methods():
-                bundle = self.bundle(name)
-            elif (Path(name) / MANIFEST).is_file():
-                bundle = self._fitting(Bundle.open(Path(name)))
-            else:
-                raise UsageError(
-                    f'Unknown method "{name}". Choose from: default, {", ".join(self.methods())}.'
-                )
-            if bundle.manifest.kind == "heads":
-                return Heads(bundle)
-            from memeapp.papers import paper_method
-
-            return paper_method(bundle, self)
-
-        return self.once(("method", name), load)
-
-    def once(self, key: Hashable, load: Callable[[], Stage]) -> Stage:
-        with self._locks[key]:
-            if key not in self._loaded:
-                self._loaded[key] = load()
-        stage: Stage = self._loaded[key]
-        return stage
-
-    def _fitting(self, bundle: Bundle) -> Bundle:
-        """Heads fitted on one encoder would answer nonsense on another's vectors."""
-        for name, version in bundle.manifest.requires.items():
-            found = self.bundle(name).manifest.version
-            if found != version:
-                raise BundleError(
-                    f'Bundle "{bundle.manifest.name}" was fitted on "{name}" {version}, but {found} '
-                    "is installed. Install the matching bundles, or fit it again."
-                )
-        return bundle
+    def _load_expression(self) -> ExpressionReader:
+        return ExpressionReader(self.bundle("expression"))

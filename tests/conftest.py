@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from memeapp import Analyzer
+from memeapp.analyzer import pipeline_of
 from memeapp.cli import main
 from memeapp.store.store import DEFAULT_BUNDLES, Store
 from tests.samples import EXAMPLES
@@ -15,6 +16,11 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def analyzer():
     return Analyzer(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def pipeline(analyzer):
+    return pipeline_of(analyzer)
 
 
 @pytest.fixture(scope="session")

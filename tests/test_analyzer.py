@@ -8,14 +8,14 @@ import pytest
 from PIL import Image
 
 from memeapp import Analysis, Analyzer, MemeappError
-from memeapp.analyzer import MAX_CAPTION
+from memeapp.pipeline.pipeline import MAX_CAPTION
 from tests.samples import CAPTION, EXAMPLES, HATEFUL, card, encoded, kitten
 
 
 def test_a_meme_gets_every_part_of_the_contract(analyzer):
     result = json.loads(json.dumps(analyzer.analyze(EXAMPLES / "astronaut.jpg").to_dict()))
     assert (result["format"], result["status"], result["width"], result["height"]) == (
-        1,
+        2,
         "ok",
         640,
         480,
@@ -127,8 +127,8 @@ def test_only_needs_only_its_bundles(own_home):
     assert (result.text.value, result.sentiment, result.faces) == (CAPTION, None, None)
 
 
-def test_the_library_imports_no_heavy_framework(analyzer):
-    analyzer.load()
+def test_the_library_imports_no_heavy_framework(pipeline):
+    pipeline.load()
     code = (
         "import sys, memeapp; memeapp.Analyzer().analyze(sys.argv[1]);"
         "print({'torch', 'transformers', 'gradio', 'trainers', 'onnx'} & set(sys.modules))"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memeapp.schema.results import best_label
 from memeapp.verdicts.rules import Numbers, level, logit
 
 Labels = NDArray[np.integer[Any]]
@@ -43,7 +44,8 @@ def flag_rule(sets: Sequence[tuple[Labels, Numbers]]) -> dict[str, Any]:
     """
     grid = np.arange(0.04, 0.9, 0.02)
     merits: list[Any] = [
-        np.mean([macro_f1(truth > 0, scores[:, 0] >= t) for truth, scores in sets]) for t in grid
+        np.mean([macro_f1(truth > 0, level(scores[:, :1], t) > 0) for truth, scores in sets])
+        for t in grid
     ]
     thresholds = [_smoothed_best(grid, merits)]
     truth, scores = sets[0]
@@ -53,7 +55,7 @@ def flag_rule(sets: Sequence[tuple[Labels, Numbers]]) -> dict[str, Any]:
     distance = abs(logit(scores[:, 0]) - logit(thresholds[0]))
     return {
         "thresholds": thresholds,
-        "margin": _doubt(distance, (scores[:, 0] >= thresholds[0]) != (truth > 0)),
+        "margin": _doubt(distance, (level(scores, thresholds) > 0) != (truth > 0)),
     }
 
 
@@ -62,10 +64,10 @@ def choice_rule(labels: Sequence[str], truth: Labels, scores: Numbers) -> dict[s
     shares = (np.bincount(truth, minlength=len(labels)) + 1) / len(truth)
     powers = np.arange(0, 1.01, 0.1)
     power = _smoothed_best(
-        powers, [macro_f1(truth, (scores / shares**p).argmax(1)) for p in powers]
+        powers, [macro_f1(truth, best_label(scores, shares**-p)) for p in powers]
     )
     weights = (shares.max() / shares) ** power
-    found = (scores * weights).argmax(1)
+    found = best_label(scores, weights)
     sure_above = _doubt(scores[np.arange(len(found)), found], found != truth)
     return {"labels": list(labels), "weights": weights.round(3).tolist(), "sure_above": sure_above}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memeapp.batch.tables import FILE_COLUMNS, TEXT_COLUMNS, Row, as_text_cell
 from memeapp.schema.errors import InputError
-from memeapp.schema.tasks import CLASSES, GRADED, MISOGYNY_TYPES, TASKS
+from memeapp.schema.tasks import TASKS, Task, task_named
 
 _SPELLINGS = {
     "humor": "humour",
@@ -35,17 +35,23 @@ def labels_of(row: Row, own: Sequence[str], table: Path) -> dict[str, int]:
     for column, cell in row.cells.items():
         task = _SPELLINGS.get(column, column)
         if cell and (task in TASKS or task in own):
-            allowed = _FLAGS | {"2": 2, "3": 3} if task in GRADED else _FLAGS
-            if task in CLASSES:
-                allowed = {label: index for index, label in enumerate(CLASSES[task])}
+            allowed = _allowed(task_named(task))
             if _plain(cell) not in allowed:
                 raise InputError(
                     f'{table}, line {row.line}: {column} is "{cell}". Use one of: {", ".join(allowed)}.'
                 )
             labels[task] = allowed[_plain(cell)]
-    if not labels.get("misogyny", 1):  # a type is asked only of misogynous memes
-        return {task: value for task, value in labels.items() if task not in MISOGYNY_TYPES}
-    return labels
+    # A child is asked only of memes that have its parent.
+    return {
+        task: value
+        for task, value in labels.items()
+        if labels.get(task_named(task).parent or "", 1)
+    }
+
+
+def label_cells(labels: Mapping[str, int]) -> dict[str, str]:
+    """The reverse of `labels_of`."""
+    return {task: task_named(task).values[value] for task, value in labels.items()}
 
 
 def write_labels(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
@@ -57,6 +63,11 @@ def write_labels(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
         writer = csv.writer(file)
         writer.writerow(map(as_text_cell, columns))
         writer.writerows([as_text_cell(str(row.get(name, ""))) for name in columns] for row in rows)
+
+
+def _allowed(task: Task) -> dict[str, int]:
+    numbered = {value: index for index, value in enumerate(task.values)}
+    return numbered if task.kind == "choice" else _FLAGS | numbered
 
 
 def _plain(cell: str) -> str:

@@ -10,32 +10,34 @@ from contextlib import redirect_stdout
 from dataclasses import astuple
 from typing import Any
 
-from memeapp.analyzer import Analyzer
+from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.batch.inputs import Item
-from memeapp.batch.runner import Batch, Result
+from memeapp.batch.runner import Batch
 from memeapp.schema.errors import BundleError, MemeappError, MissingExtraError
+from memeapp.schema.results import Analysis
 
 
 class Worker:
     """One Ray actor, which loads the models once."""
 
     def __init__(self, arguments: Mapping[str, Any], bundles: Mapping[str, str]) -> None:
-        analyzer = Analyzer(**arguments)
-        if analyzer.bundles() != bundles:
+        pipeline = pipeline_of(Analyzer(**arguments))
+        if pipeline.bundles() != bundles:
             raise BundleError(
-                f"This node has bundles {analyzer.bundles()}, and the driver has {bundles}."
+                f"This node has bundles {pipeline.bundles()}, and the driver has {bundles}."
             )
-        self._batch = Batch(analyzer)
-        self._threads = 1 if analyzer.device.name == "cpu" else analyzer.workers
+        self._batch = Batch(pipeline)
+        self._threads = 1 if pipeline.device.name == "cpu" else pipeline.workers
 
     def __call__(self, block: Mapping[str, Any]) -> dict[str, list[str]]:
         items = [Item(*json.loads(item)) for item in block["item"]]
-        return {"result": [json.dumps(result) for result in self._batch.run(items, self._threads)]}
+        results = self._batch.run(items, self._threads)
+        return {"result": [json.dumps(result.to_dict()) for result in results]}
 
 
 def run_on_ray(
     address: str, items: Sequence[Item], arguments: Mapping[str, Any], bundles: Mapping[str, str]
-) -> Iterator[Result]:
+) -> Iterator[Analysis]:
     """`address` is a cluster's, "auto" for one that runs here, or "local" to start one."""
     os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "1")  # or a wrong address takes ten minutes
     try:
@@ -72,7 +74,7 @@ def run_on_ray(
             num_gpus=1 if gpus else 0,
         )
         for row in results.iter_rows():
-            yield json.loads(row["result"])
+            yield Analysis.from_dict(json.loads(row["result"]))
     except ray.exceptions.RayError as error:
         raise MemeappError(f"The Ray job failed: {str(error).strip().splitlines()[-1]}") from error
     finally:

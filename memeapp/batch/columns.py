@@ -2,29 +2,26 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
-from memeapp.schema.tasks import CLASSES, EMOTIONS, MISOGYNY_TYPES
+from memeapp.schema.migrations import RESULT_FORMAT
+from memeapp.schema.results import Analysis, Choice, Verdict
+from memeapp.schema.tasks import OWN, Task, all_tasks
 
-_FLAG = {"": bool, "_score": float, "_unsure": bool}
 # Control characters, and those that reverse the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def column_types(custom: Iterable[str] = ()) -> dict[str, type]:
+    """`format` stays last: a CSV line that has it is whole."""
     types: dict[str, type] = {"source": str, "status": str, "error": str, "text": str}
-    for task, labels in CLASSES.items():
-        types |= {
-            task: str,
-            **{f"{task}_{label}": float for label in labels},
-            f"{task}_unsure": bool,
-        }
-    for task in (*EMOTIONS, "misogyny", *MISOGYNY_TYPES, *(f"custom_{name}" for name in custom)):
-        types |= {task + suffix: kind for suffix, kind in _FLAG.items()}
-        types |= {f"{task}_level": int} if task in EMOTIONS else {}
+    types |= {"flagged": bool, "risk": float, "reasons": str}
+    for task in all_tasks(custom):
+        types |= _task_columns(task)
     return types | {
         **{"faces": int, "expressions": str, "width": int, "height": int},
+        **{"post": str, "language": str},
         **{"notes": str, "bundles": str, "options": str, "format": int},
     }
 
@@ -34,38 +31,26 @@ def custom_labels(columns: Iterable[str]) -> list[str]:
     return [
         found[1]
         for name in dict.fromkeys(columns)
-        if (found := re.fullmatch("custom_(.+)_unsure", name))
+        if (found := re.fullmatch(f"{OWN}_(.+)_unsure", name))
     ]
 
 
-def flat(result: Mapping[str, Any]) -> dict[str, Any]:
-    """Only the columns that the result has something for."""
-    row = {
-        name: result[name] for name in ("source", "status", "error", "width", "height", "format")
+def flat(result: Analysis) -> dict[str, Any]:
+    """A column that is missing, or None, is unknown."""
+    copied = ("source", "status", "error", "flagged", "risk", "width", "height", "post", "language")
+    row = {name: getattr(result, name) for name in copied} | {
+        "text": result.text.value if result.text else None,
+        "reasons": None if result.reasons is None else " ".join(result.reasons),
+        "notes": " ".join(result.notes),
+        "bundles": json.dumps(result.bundles),
+        "options": json.dumps(result.options),
+        "format": RESULT_FORMAT,
     }
-    row |= {name: json.dumps(result[name]) for name in ("bundles", "options")}
-    row |= {"notes": " ".join(result["notes"]), "text": (result["text"] or {}).get("value")}
-    for task in CLASSES:
-        if choice := result[task]:
-            row |= {task: choice["label"], f"{task}_unsure": choice["unsure"]}
-            row |= {f"{task}_{label}": score for label, score in choice["scores"].items()}
-    flags = {f"custom_{name}": flag for name, flag in result["custom"].items()} | (
-        result["emotion"] or {}
-    )
-    if misogyny := result["misogyny"]:
-        flags |= {"misogyny": misogyny, **misogyny["types"]}
-    for task, flag in flags.items():
-        row |= {
-            task: flag["present"],
-            f"{task}_score": flag["score"],
-            f"{task}_unsure": flag["unsure"],
-        }
-        row |= {f"{task}_level": flag["level"]} if "level" in flag else {}
-    if (faces := result["faces"]) is not None:
-        row |= {
-            "faces": len(faces),
-            "expressions": " ".join(face["expression"]["label"] for face in faces),
-        }
+    for task, verdict in result.verdicts.items():
+        row |= _cells(task, verdict)
+    if result.faces is not None:
+        row["faces"] = len(result.faces)
+        row["expressions"] = " ".join(face.expression.label for face in result.faces)
     return {
         name: printable(value) if isinstance(value, str) else value for name, value in row.items()
     }
@@ -74,3 +59,21 @@ def flat(result: Mapping[str, Any]) -> dict[str, Any]:
 def printable(text: str) -> str:
     """One line that cannot steer a terminal: other characters become escapes such as \\x1b."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def _task_columns(task: Task) -> dict[str, type]:
+    columns: dict[str, type] = {task.name: str if task.kind == "choice" else bool}
+    columns |= dict.fromkeys(task.score_columns, float)
+    columns[f"{task.name}_unsure"] = bool
+    if task.has_level:
+        columns[f"{task.name}_level"] = int
+    return columns
+
+
+def _cells(task: str, verdict: Verdict) -> dict[str, Any]:
+    cells: dict[str, Any] = {f"{task}_unsure": verdict.unsure}
+    if isinstance(verdict, Choice):
+        scores = {f"{task}_{label}": score for label, score in verdict.scores.items()}
+        return cells | {task: verdict.label} | scores
+    cells |= {task: verdict.present, f"{task}_score": verdict.score}
+    return cells if verdict.level is None else cells | {f"{task}_level": verdict.level}

@@ -13,14 +13,15 @@ from typing import Any
 from memeapp.batch.columns import column_types, custom_labels, flat, printable
 from memeapp.batch.tables import as_text_cell, from_text_cell
 from memeapp.schema.errors import InputError
-from memeapp.schema.results import FORMAT
-from memeapp.schema.tasks import EMOTIONS
+from memeapp.schema.migrations import check_result_format
+from memeapp.schema.results import Analysis
+from memeapp.schema.tasks import flags_of
 
 
 @dataclass(frozen=True)
 class Stored:
     row: dict[str, Any]  # flat
-    result: dict[str, Any] | None  # whole; a CSV does not have it
+    result: Analysis | None  # whole; a CSV does not have it
 
 
 class Lines:
@@ -35,12 +36,14 @@ class Lines:
                 self._columns
             )  # without the BOM, Excel guesses the encoding
         if self.name == "table":
-            return _TABLE.format("source", "sentiment", "emotion type", "misogyny", "faces", "text")
+            return _TABLE.format(
+                "source", "risk", "sentiment", "emotion type", "misogyny", "faces", "text"
+            )
         return ""
 
-    def line(self, result: Mapping[str, Any]) -> str:
+    def line(self, result: Analysis) -> str:
         if self.name == "jsonl":
-            return json.dumps(result) + "\n"
+            return json.dumps(result.to_dict()) + "\n"
         return self.flat_line(flat(result))
 
     def flat_line(self, row: Mapping[str, Any]) -> str:
@@ -57,7 +60,7 @@ class Lines:
             return False
 
 
-_TABLE = "{:<32} {:<15} {:<30} {:<10} {:<5} {}\n"
+_TABLE = "{:<32} {:<12} {:<15} {:<30} {:<10} {:<5} {}\n"
 
 
 def _csv_line(values: Iterable[Any]) -> str:
@@ -76,30 +79,35 @@ def _table_line(row: Mapping[str, Any]) -> str:
     def marked(task: str, verdict: str) -> str:
         return verdict + "?" * row[f"{task}_unsure"]
 
-    sentiment = emotion = misogyny = "-"
+    risk = sentiment = emotion = misogyny = "-"
+    if row.get("risk") is not None:
+        risk = f"{row['risk']:.2f}" + (" flagged" if row["flagged"] else "")
     if label := row.get("sentiment"):
         sentiment = marked("sentiment", f"{label} {row[f'sentiment_{label}']:.2f}")
     if "humour" in row:
-        emotion = " ".join(marked(task, task) for task in EMOTIONS if row[task]) or "none"
+        present = [task.name for task in flags_of("emotion") if row.get(task.name)]
+        emotion = " ".join(marked(task, task) for task in present) or "none"
     if "misogyny" in row:
         misogyny = marked(
             "misogyny", f"{'yes' if row['misogyny'] else 'no'} {row['misogyny_score']:.2f}"
         )
-    own = [f"[{printable(name)}]" for name in custom_labels(row) if row[f"custom_{name}"]]
+    own = [printable(name) for name in custom_labels(row) if row[f"custom_{name}"]]
+    harms = [task.name for task in flags_of("harm") if row.get(task.name)]
+    reasons = (row.get("reasons") or "").split()
+    tags = [f"[{name}]" for name in dict.fromkeys([*reasons, *harms, *own])]
     line = _TABLE.format(
         source,
+        risk,
         sentiment,
         emotion,
         misogyny,
         row.get("faces", "-"),
-        " ".join([*own, row["text"] or ""]),
+        " ".join([*tags, row["text"] or ""]),
     )
     return line + (textwrap.indent(f"note: {row['notes']}\n", "  ") if row["notes"] else "")
 
 
-def write_parquet(
-    results: Iterable[Mapping[str, Any]], path: Path, custom: Sequence[str] = ()
-) -> None:
+def write_parquet(results: Iterable[Analysis], path: Path, custom: Sequence[str] = ()) -> None:
     """The flat columns, and the whole result as JSON in the column `result`."""
     import pyarrow as pa
     from pyarrow import parquet
@@ -108,7 +116,7 @@ def write_parquet(
     schema = pa.schema(
         {name: kinds[kind] for name, kind in (column_types(custom) | {"result": str}).items()}
     )
-    rows = (flat(result) | {"result": json.dumps(result)} for result in results)
+    rows = (flat(result) | {"result": json.dumps(result.to_dict())} for result in results)
     with parquet.ParquetWriter(path, schema, compression="zstd") as writer:
         while group := list(islice(rows, 2000)):
             writer.write_table(pa.Table.from_pylist(group, schema))
@@ -147,17 +155,8 @@ def read_results(path: Path, name: str | None = None) -> Iterator[Stored]:
 
 
 def _stored(line: str | bytes) -> Stored:
-    result = json.loads(line)
-    _check_version(result["format"])
+    result = Analysis.from_dict(json.loads(line))
     return Stored(flat(result), result)
-
-
-def _check_version(version: int) -> None:
-    if version > FORMAT:
-        raise InputError(
-            f"These results have format {version}, and this memeapp reads up to {FORMAT}. "
-            "Upgrade memeapp."
-        )
 
 
 def _read_jsonl(path: Path) -> Iterator[Stored]:
@@ -176,14 +175,16 @@ def _read_csv(path: Path) -> Iterator[Stored]:
         separator = max(",;\t", key=header.count)
         names = next(csv.reader([header], delimiter=separator))
         types = column_types(custom_labels(names))
-        if missing := types.keys() - names:
+        if missing := {"source", "status", "bundles", "options", "format"} - set(names):
             raise KeyError(min(missing))
         for line in file:
             cells = dict(zip(names, next(csv.reader([line], delimiter=separator)), strict=False))
             if any(cells.values()) and (cells.get("format") or line.endswith("\n")):
-                _check_version(int(cells["format"]))
+                check_result_format(int(cells["format"]))
                 row = {
-                    name: _value(cells[name], kind) for name, kind in types.items() if cells[name]
+                    name: _value(cells[name], kind)
+                    for name, kind in types.items()
+                    if cells.get(name)
                 }
                 yield Stored({"source": None, "text": None, "error": None, "notes": ""} | row, None)
 

@@ -16,6 +16,7 @@ from memeapp.batch.columns import printable
 from memeapp.batch.formats import Lines, format_of, read_results, write_parquet
 from memeapp.runtime.files import replacing
 from memeapp.schema.errors import InputError
+from memeapp.schema.results import Analysis
 
 _ADVICE = "Choose another file, or pass --overwrite."
 
@@ -36,12 +37,12 @@ class Output:
     done: set[str] = field(default_factory=set)  # as `identity` gives them
     failed: int = 0
 
-    def write(self, result: Mapping[str, Any]) -> None:
+    def write(self, result: Analysis) -> None:
         line = self.lines.line(result).encode()
         while line:  # a filling disk takes part of a line, and only then fails
             line = line[self.file.write(line) :]
         self.file.flush()
-        self.failed += result["status"] != "ok"
+        self.failed += result.status != "ok"
 
 
 def identity(source: str | None) -> str:
@@ -66,7 +67,7 @@ def open_output(path: Path, format_: str, run: Run, overwrite: bool) -> Iterator
         elif path != growing and _filled(path) and not growing.exists():
             _earlier(path, format_, run, lines)
             with replacing(growing) as new, new.open("w", encoding="utf-8", newline="") as copy:
-                copy.writelines(lines.line(stored.result or {}) for stored in read_results(path))
+                copy.writelines(map(lines.line, _whole_results(path)))
         done, failed = _earlier(growing, lines.name, run, lines)
         # Unbuffered, so that closing the file after a failed write does not fail again.
         with growing.open("ab", buffering=0) as file:
@@ -77,10 +78,13 @@ def open_output(path: Path, format_: str, run: Run, overwrite: bool) -> Iterator
             finally:
                 if path != growing:
                     file.close()
-                    results = (stored.result or {} for stored in read_results(growing))
                     with replacing(path) as new:
-                        write_parquet(results, new, run.custom)
+                        write_parquet(_whole_results(growing), new, run.custom)
                     growing.unlink()
+
+
+def _whole_results(path: Path) -> Iterator[Analysis]:
+    return (stored.result for stored in read_results(path) if stored.result)
 
 
 def _earlier(path: Path, format_: str, run: Run, lines: Lines) -> tuple[set[str], int]:

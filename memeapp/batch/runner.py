@@ -5,20 +5,20 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 from weakref import WeakValueDictionary
 
-from memeapp.analyzer import Analyzer
 from memeapp.batch.inputs import Inputs, Item
+from memeapp.pipeline.pipeline import Pipeline
 from memeapp.runtime.workers import in_order
 from memeapp.schema.errors import InputError
-
-Result = dict[str, Any]  # as `Analysis.to_dict` gives it
+from memeapp.schema.results import Analysis
 
 
 class Batch:
-    def __init__(self, analyzer: Analyzer) -> None:
-        self._analyzer, self.inputs = analyzer, Inputs()
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self.inputs = pipeline, Inputs()
         self.repeats = 0
         # An unnamed database lives in a scratch file, so memory stays flat however long the run.
         self._known = sqlite3.connect("", check_same_thread=False)
@@ -26,14 +26,14 @@ class Batch:
         self._lock = threading.Lock()
         self._in_hand: WeakValueDictionary[bytes, Any] = WeakValueDictionary()
 
-    def run(self, items: Iterable[Item], threads: int | None = None) -> Iterator[Result]:
-        return in_order(self.analyze, items, threads or self._analyzer.workers)
+    def run(self, items: Iterable[Item], threads: int | None = None) -> Iterator[Analysis]:
+        return in_order(self.analyze, items, threads or self._pipeline.workers)
 
-    def analyze(self, item: Item) -> Result:
+    def analyze(self, item: Item) -> Analysis:
         try:
             content = self.inputs.read(item)
         except InputError as error:
-            return self._analyzer.failure(item.source, error).to_dict()
+            return self._pipeline.failure(item.source, error)
         digest = (
             hashlib.sha256(content).digest() + hashlib.sha256(ascii(item.text).encode()).digest()
         )
@@ -46,16 +46,15 @@ class Batch:
                 ).fetchone()
                 self.repeats += bool(known)
             if known:
-                return dict(json.loads(known[0]), source=item.source)
-            result = self._analyzer.analyze_here(content, item.text).to_dict()
+                return replace(Analysis.from_dict(json.loads(known[0])), source=item.source)
+            result = self._pipeline.analyze_inline(content, item.text)
+            stored = json.dumps(result.to_dict())
             with self._lock:
                 try:
-                    self._known.execute(
-                        "insert into results values (?, ?)", [digest, json.dumps(result)]
-                    )
+                    self._known.execute("insert into results values (?, ?)", [digest, stored])
                 except sqlite3.OperationalError as error:
                     raise OSError(f"the scratch folder is full or unusable ({error})") from error
-        return result | {"source": item.source}
+        return replace(result, source=item.source)
 
     def close(self) -> None:
         self.inputs.close()

@@ -11,15 +11,15 @@ from typing import Any
 
 from tqdm import tqdm
 
-from memeapp.analyzer import Analyzer
+from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.batch.formats import Lines
 from memeapp.batch.inputs import Item
 from memeapp.batch.output import Output, Run, identity, open_output
-from memeapp.batch.runner import Batch, Result
+from memeapp.batch.runner import Batch
 from memeapp.batch.tables import TEXT_COLUMNS, RowIndex, read_table
 from memeapp.cli import say
 from memeapp.schema.errors import InputError, MemeappError, UsageError
-from memeapp.schema.tasks import TASKS
+from memeapp.schema.results import Analysis
 
 _ENDINGS = {".csv": "csv", ".parquet": "parquet", ".txt": "table"}
 
@@ -32,11 +32,10 @@ def run(options: Namespace) -> int:
         for name in ("only", "method", "ocr", "ocr_languages", "device", "offline")
     }
     arguments["thresholds"] = dict(options.threshold)
-    analyzer = Analyzer(**arguments)
-    bundles = analyzer.bundles(bool(paths), options.text is None)
-    stamp = analyzer.options | _caption_stamp(options)
-    custom = [task for task in analyzer.rules if task not in TASKS]
-    with closing(Batch(analyzer)) as batch:
+    pipeline = pipeline_of(Analyzer(**arguments))
+    bundles = pipeline.bundles(bool(paths), options.text is None)
+    stamp = pipeline.recorded_options | _caption_stamp(options)
+    with closing(Batch(pipeline)) as batch:
         items: Iterable[Item] = _captioned(
             batch.inputs.expand(_with_stdin(paths)), options.text, captions
         )
@@ -44,18 +43,18 @@ def run(options: Namespace) -> int:
             items = list(items)
             if paths and not items:
                 raise InputError(f"Found no pictures there ({batch.inputs.skipped} other files).")
-        with _output(options, Run(bundles, stamp, custom)) as output:
+        with _output(options, Run(bundles, stamp, pipeline.own_labels)) as output:
             earlier = len(output.done)
             pending = _new(items, output.done)
             items = list(pending) if isinstance(items, list) else pending
             total = len(items) if isinstance(items, list) else None
-            results: Iterable[Result]
+            results: Iterable[Analysis]
             if not paths:
-                results = [] if earlier else [analyzer.analyze(text=options.text).to_dict()]
+                results = [] if earlier else [pipeline.analyze(None, options.text)]
             elif options.ray:
                 from memeapp.batch.cluster import run_on_ray
 
-                results = run_on_ray(options.ray, list(items), arguments, analyzer.bundles())
+                results = run_on_ray(options.ray, list(items), arguments, pipeline.bundles())
             else:
                 results = batch.run(items)
             count = _write(results, output, stamp, total, shown=bool(paths) and total != 1)
@@ -156,7 +155,11 @@ def _output(options: Namespace, run: Run) -> AbstractContextManager[Output]:
 
 
 def _write(
-    results: Iterable[Result], output: Output, stamp: dict[str, Any], total: int | None, shown: bool
+    results: Iterable[Analysis],
+    output: Output,
+    stamp: dict[str, Any],
+    total: int | None,
+    shown: bool,
 ) -> int:
     count = 0
     interval = 0.2 if sys.stderr.isatty() else 10
@@ -167,12 +170,12 @@ def _write(
         try:
             for count, result in enumerate(results, 1):  # noqa: B007 (the last count is wanted)
                 with bar.external_write_mode() if on_screen else nullcontext():
-                    output.write(result | {"options": stamp})
+                    output.write(replace(result, options=stamp))
                 bar.update()
         except BrokenPipeError:
             raise
         except OSError as error:
             raise MemeappError(
-                f"Could not write: {error}. Once that is mended, the same command resumes."
+                f"Could not write: {error}. Once that is fixed, the same command resumes."
             ) from error
     return count

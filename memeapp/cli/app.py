@@ -7,7 +7,7 @@ import signal
 import sys
 from argparse import Namespace
 
-from memeapp.analyzer import Analyzer
+from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.schema.errors import UsageError
 
 
@@ -18,12 +18,12 @@ def run(options: Namespace) -> int:
         raise UsageError("--port must be between 1 and 65535.")
     exposed = options.share or not _is_loopback(options.host)
     login = _login(options, exposed)
-    analyzer = Analyzer(device=options.device, offline=options.offline)
-    analyzer.load()
+    pipeline = pipeline_of(Analyzer(device=options.device, offline=options.offline))
+    pipeline.load()
     from memeapp.server.serving import serve
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the uploads are deleted
-    serve(analyzer, options, login, shared=bool(exposed or login or options.public))
+    serve(pipeline, options, login, shared=bool(exposed or login or options.public))
     return 0
 
 

@@ -27,8 +27,13 @@ def parser() -> argparse.ArgumentParser:
 
     adapt = commands.add_parser("adapt", help="refit the heads to your own labels")
     adapt.add_argument(
-        "labels", type=Path, metavar="LABELS", help="a CSV with a file column and label columns"
+        "labels",
+        nargs="?",
+        type=Path,
+        metavar="LABELS",
+        help="a CSV with a file column and label columns",
     )
+    adapt.add_argument("--refit", metavar="NAME", help="use the labels that a bundle of yours kept")
     adapt.add_argument("--name", required=True, help="of the new bundle, for --method")
     adapt.add_argument(
         "--results",
@@ -85,7 +90,7 @@ def _analyze(command: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="TASK=SCORE",
-        help="such as misogyny=0.2",
+        help="such as misogyny=0.2, or risk=0.7",
     )
     command.add_argument("--ray", metavar="ADDRESS", help='a Ray cluster, "auto" or "local"')
     _machine(command)
@@ -120,6 +125,9 @@ def _bundles(command: argparse.ArgumentParser) -> None:
         help="default: the installed ones that come with memeapp",
     )
     push.add_argument("--public", action="store_true", help="a new repo is private without this")
+    push.add_argument(
+        "--with-labels", action="store_true", help="also the labels that your own bundles keep"
+    )
 
 
 def _machine(command: argparse.ArgumentParser) -> None:

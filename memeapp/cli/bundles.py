@@ -6,7 +6,8 @@ from memeapp.batch.columns import printable
 from memeapp.cli import say
 from memeapp.schema.errors import BundleError
 from memeapp.store import sharing
-from memeapp.store.inventory import inventory, with_requirements
+from memeapp.store.inventory import inventory, pull_with_requirements, with_earlier_requirements
+from memeapp.store.manifest import Bundle
 from memeapp.store.store import DEFAULT_BUNDLES, Store, shipped_bundles
 
 
@@ -20,24 +21,28 @@ def run(options: Namespace) -> int:
         if options.origin:
             names = sharing.pull_from(store, options.origin, options.names)
         else:
-            names = [
-                store.pull(name).manifest.name
-                for name in with_requirements(options.names or DEFAULT_BUNDLES)
-            ]
+            pulled = pull_with_requirements(store, options.names or DEFAULT_BUNDLES)
+            names = list(dict.fromkeys(bundle.manifest.name for bundle in pulled))
         print(f"Ready: {', '.join(names)}")
     elif options.action == "import":
         print(f"Installed: {', '.join(sharing.import_archive(store, options.file))}")
     elif options.action == "export":
         names = list(dict.fromkeys([*DEFAULT_BUNDLES, *store.names()]))
-        sharing.export_archive([store.get(name) for name in names], options.file)
+        sharing.export_archive(_carried(store, names), options.file)
         print(f"Wrote {options.file}: {', '.join(names)}")
     else:
         # A user's own bundles hold what was learnt from their data, so they go only when named.
         names = options.names or sorted({*DEFAULT_BUNDLES, *store.names()} & set(shipped_bundles()))
-        revision = sharing.push([store.get(name) for name in names], options.repo, options.public)
+        revision = sharing.push(
+            _carried(store, names), options.repo, options.public, options.with_labels
+        )
         say(f"Install with: memeapp bundles pull --from {options.repo}@{revision}")
         print(revision)
     return 0
+
+
+def _carried(store: Store, names: list[str]) -> list[Bundle]:
+    return with_earlier_requirements(store, [store.get(name) for name in names])
 
 
 def _list(store: Store, device_name: str) -> int:
@@ -62,11 +67,12 @@ def _verify(store: Store) -> int:
     faults = 0
     for name in dict.fromkeys([*DEFAULT_BUNDLES, *store.names()]):
         try:
-            if (bundle := store.find(name)) is None:
+            if store.find(name) is None:
                 raise BundleError(
                     f'Bundle "{name}" is not on this machine. Run "memeapp bundles pull {name}".'
                 )
-            bundle.verify()
+            for bundle in store.versions(name):
+                bundle.verify()
             print(f"{name}: ok")
         except BundleError as error:
             faults += 1

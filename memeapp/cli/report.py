@@ -13,6 +13,7 @@ from memeapp.schema.errors import UsageError
 from memeapp.store.store import Store
 
 _TOPS = {
+    "risk": "Highest risk",
     "misogyny_score": "Most likely misogynous",
     "offence_score": "Most likely offensive",
     "sentiment_negative": "Most negative",

@@ -9,10 +9,17 @@ from tokenizers import Tokenizer
 from memeapp.encoders.wording import looks_foreign, normalise
 from memeapp.media.pictures import Floats, tiles
 from memeapp.runtime.devices import Device
+from memeapp.schema.validation import model
 from memeapp.store.manifest import Bundle
 from memeapp.store.network import Network
 
-_START, _PAD, _END = 0, 1, 2
+
+@model
+class LanguageSettings:
+    window: int  # tokens, with the first and the last
+    start_id: int
+    pad_id: int
+    end_id: int
 
 
 class LanguageEncoder:
@@ -21,20 +28,21 @@ class LanguageEncoder:
         self._tokenizer = Tokenizer.from_file(str(bundle.file("tokenizer.json")))
         self._tokenizer.encode_special_tokens = True  # "<s>" in a caption is text
         self._english = frozenset(bundle.file("english.txt").read_text(encoding="utf-8").split())
-        self._room: int = bundle.settings["window"] - 2
+        self._settings = bundle.settings_as(LanguageSettings)
+        self._room = self._settings.window - 2
 
     def can_judge(self, caption: str) -> bool:
         return not looks_foreign(caption, self._english)
 
     def encode(self, caption: str) -> Floats | None:
-        """(windows, 768), or None for an empty caption."""
+        """(passages, width), or None for an empty caption."""
         examples = []
         for window in self._windows(normalise(caption)):
-            ids = [_START, *window, _END]
+            ids = [self._settings.start_id, *window, self._settings.end_id]
             padding = -len(ids) % 32 if self._network.batched else 0
             examples.append(
                 [
-                    np.array(ids + [_PAD] * padding),
+                    np.array(ids + [self._settings.pad_id] * padding),
                     np.array([1] * len(ids) + [0] * padding, np.int32),
                 ]
             )

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from memeapp.media.pictures import Floats, Picture
 from memeapp.runtime.devices import Device
-from memeapp.schema.results import LAYOUT_SIDE
+from memeapp.schema.features import LAYOUT_SIDE
 from memeapp.store.manifest import Bundle
 from memeapp.store.network import Network
 

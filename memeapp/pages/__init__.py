@@ -15,6 +15,7 @@ from memeapp.media.decoding import decode
 from memeapp.media.pictures import Picture
 from memeapp.runtime.workers import cores, in_order
 from memeapp.schema.errors import InputError
+from memeapp.schema.tasks import flags_of
 
 STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
 # Gradio passes a page through two template engines of its own; these are their signs.
@@ -36,6 +37,11 @@ _PAGES = Environment(
     lstrip_blocks=True,
 )
 _PAGES.filters["percent"] = lambda share: f"{share:.0%}"
+_PAGES.globals["flags_of"] = flags_of
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def render(page: str, macro: str, *arguments: Any) -> str:

@@ -1,5 +1,6 @@
 """The pretrained networks that the papers build on. Each is pulled when it is first needed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,8 +24,9 @@ class Regions:
 
 
 class Backbones:
-    def __init__(self, stages: Stages) -> None:
-        self._stages = stages
+    def __init__(self, stages: Stages, versions: Mapping[str, str] | None = None) -> None:
+        """`versions` are those that a system was trained on; by default, those in use."""
+        self._stages, self._versions = stages, versions or {}
 
     def pooled(self, name: str, picture: Picture, side: int) -> Floats:
         """A CNN's last feature map, averaged."""
@@ -39,7 +41,7 @@ class Backbones:
         return Regions(scores[best].argmax(1), np.hstack([states, boxes])[best])
 
     def token_ids(self, caption: str) -> list[int]:
-        tokenizer = self._stages.once("bert tokenizer", self._tokenizer)
+        tokenizer = self._stages.once(_tokenizer, self._stages, self._versions.get("bert"))
         return list(tokenizer.encode(caption).ids)
 
     def token_states(self, caption: str) -> Floats:
@@ -47,10 +49,14 @@ class Backbones:
         return self._network("bert")(np.array(self.token_ids(caption)))[0]
 
     def _network(self, name: str) -> Network:
-        stages = self._stages
-        return stages.once(("backbone", name), lambda: Network(stages.bundle(name), name))
+        return self._stages.once(_network, self._stages, name, self._versions.get(name))
 
-    def _tokenizer(self) -> Tokenizer:
-        tokenizer = Tokenizer.from_file(str(self._stages.bundle("bert").file("tokenizer.json")))
-        tokenizer.enable_truncation(TOKENS)
-        return tokenizer
+
+def _network(stages: Stages, name: str, version: str | None) -> Network:
+    return Network(stages.bundle(name, version), name)
+
+
+def _tokenizer(stages: Stages, version: str | None) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(stages.bundle("bert", version).file("tokenizer.json")))
+    tokenizer.enable_truncation(TOKENS)
+    return tokenizer

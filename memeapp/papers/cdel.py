@@ -60,16 +60,16 @@ def cluster_of(encoding: Floats | None, centres: Floats) -> int:
 class Cdel(MemeSystem):
     def __init__(self, bundle: Bundle, stages: Stages) -> None:
         super().__init__(bundle, stages)
-        self._faces = stages.once("dlib", FaceEncoder)
+        self._faces = stages.once(FaceEncoder)
         self._centres = load_file(bundle.file("clusters.safetensors"))["centres"]
         self._vocabulary = numbered(self.settings["words"].split())
 
-    def see(self, picture: Picture) -> tuple[Floats, int]:
+    def picture_features(self, picture: Picture) -> tuple[Floats, int]:
         vector = self.backbones.pooled(self.settings["picture"], picture, self.settings["side"])
         return vector, cluster_of(self._faces.encode(picture), self._centres)
 
-    def inputs(self, caption: str, seen: tuple[Floats, int] | None) -> Arrays:
-        vector, cluster = seen or (np.zeros(self.settings["width"], np.float32), FACELESS)
+    def inputs(self, caption: str, features: tuple[Floats, int] | None) -> Arrays:
+        vector, cluster = features or (np.zeros(self.settings["width"], np.float32), FACELESS)
         if self.settings["text"] == "lstm":
             return word_ids(caption, self._vocabulary), vector, np.array(cluster)
         return self.backbones.token_states(normalise(caption)).mean(0), vector, np.array(cluster)

@@ -8,17 +8,15 @@ from memeapp.stages import Stages
 from memeapp.store.manifest import Bundle
 from memeapp.store.network import Arrays
 
-VGG_WIDTH = 512
-
 
 class CnnBilstm(MemeSystem):
     def __init__(self, bundle: Bundle, stages: Stages) -> None:
         super().__init__(bundle, stages)
         self._vocabulary = numbered(self.settings["words"].split())
 
-    def see(self, picture: Picture) -> Floats:
+    def picture_features(self, picture: Picture) -> Floats:
         return self.backbones.pooled("vgg16", picture, self.settings["side"])
 
-    def inputs(self, caption: str, seen: Floats | None) -> Arrays:
-        vector = np.zeros(VGG_WIDTH, np.float32) if seen is None else seen
+    def inputs(self, caption: str, features: Floats | None) -> Arrays:
+        vector = np.zeros(self.settings["width"], np.float32) if features is None else features
         return word_ids(caption, self._vocabulary), vector

@@ -26,9 +26,9 @@ _LINES_A_SHEET = 200
 class DetectedTesseract:
     """Tesseract reads a sheet on which the detected lines stand straight, one below another."""
 
-    def __init__(self, stages: Stages) -> None:
+    def __init__(self, stages: Stages, version: str | None) -> None:
         self._tesseract = Tesseract(())
-        self._detector = Network(stages.bundle("ocr"), "detector", stages.device)
+        self._detector = Network(stages.bundle("ocr", version), "detector", stages.device)
 
     def read(self, picture: Picture) -> list[Strip]:
         scale = min(2, _DETECTOR_SIDE / max(picture.width, picture.height))
@@ -62,7 +62,9 @@ def densenet_features(backbones: Backbones, crop: NDArray[np.uint8], side: int) 
 
 class OcrEmotion(System):
     def engine(self) -> Engine:
-        return self.stages.once("detected tesseract", lambda: DetectedTesseract(self.stages))
+        return self.stages.once(
+            DetectedTesseract, self.stages, self.bundle.manifest.requires.get("ocr")
+        )
 
     def face(self, picture: Picture, keypoints: Floats, default: Face) -> Face:
         crop, side = face_crop(picture, keypoints), self.settings.get("side")

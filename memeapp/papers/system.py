@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from memeapp.encoders.wording import normalise
 from memeapp.media.pictures import Floats, tiles
 from memeapp.papers.backbones import Backbones
-from memeapp.schema.errors import UsageError
-from memeapp.schema.results import Features
+from memeapp.schema.errors import BundleError, UsageError
+from memeapp.schema.features import Features
+from memeapp.schema.validation import model
 from memeapp.stages import Stages
 from memeapp.store.manifest import Bundle
 from memeapp.store.network import Arrays, Network
@@ -22,32 +23,57 @@ WORDS = 40  # that a network reads at a time
 
 class System(Method):
     def __init__(self, bundle: Bundle, stages: Stages) -> None:
-        super().__init__(bundle)
-        self.stages, self.settings = stages, bundle.settings
-        self.backbones = Backbones(stages)
+        super().__init__(bundle, stages)
+        self.settings, requires = bundle.settings, bundle.manifest.requires
+        self.backbones = Backbones(stages, requires)
         self.network = Network(bundle, "network")
+        # Keypoints come from the one face finder, so its version cannot be chosen.
+        if "faces" in requires and requires["faces"] != stages.bundle("faces").manifest.version:
+            raise BundleError(
+                f'Bundle "{self.name}" was trained on "faces" {requires["faces"]}, and another '
+                "version is in use. Train it again."
+            )
+
+
+@model
+class Calibration:
+    """Which columns of a network's output are one task's, and how they become its logits."""
+
+    columns: tuple[int, int]
+    scale: float
+    shift: tuple[float, ...]
+
+    def logits(self, outputs: Floats) -> Floats:
+        return np.asarray(outputs[:, slice(*self.columns)] * self.scale + self.shift)
+
+
+@model
+class _Calibrations:
+    tasks: dict[str, Calibration]
 
 
 class MemeSystem(System):
-    """Each task's rule says which `columns` of the output are its own, and how to calibrate them."""
+    def __init__(self, bundle: Bundle, stages: Stages) -> None:
+        super().__init__(bundle, stages)
+        self._calibrations = bundle.settings_as(_Calibrations).tasks
 
-    def inputs(self, caption: str, seen: Any) -> Arrays:
-        """`seen` is what `see` gave, or None without a picture."""
+    def inputs(self, caption: str, features: Any) -> Arrays:
+        """`features` is what `picture_features` gave, or None without a picture."""
         raise NotImplementedError
 
+    def can_read(self, features: Features) -> bool:
+        return not features.pictures or self.name in features.by_method
+
     def logits(self, caption: str, features: Features) -> dict[str, Floats]:
-        if features.picture is not None and self.name not in features.seen:
+        if not self.can_read(features):
             raise UsageError(f'Method "{self.name}" has not seen this picture. Analyse it again.')
-        seen, words = features.seen.get(self.name), caption.split()
+        own, words = features.by_method.get(self.name), caption.split()
         passages = [" ".join(words[a:b]) for a, b in tiles(len(words), WORDS, WORDS // 4)]
-        rows = np.array([self.network(*self.inputs(text, seen))[0] for text in passages])
+        rows = np.array([self.network(*self.inputs(text, own))[0] for text in passages])
         return {
-            task: over_passages(task, calibrated(rows, rule)) for task, rule in self.tasks.items()
+            task.name: over_passages(task, self._calibrations[key].logits(rows))
+            for key, task in self.tasks.items()
         }
-
-
-def calibrated(outputs: Floats, rule: Mapping[str, Any]) -> Floats:
-    return np.asarray(outputs[:, slice(*rule["columns"])] * rule["scale"] + rule["shift"])
 
 
 def words_of(caption: str) -> list[str]:

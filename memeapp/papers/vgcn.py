@@ -8,7 +8,6 @@ import numpy as np
 from memeapp.encoders.wording import normalise
 from memeapp.media.pictures import Floats, Picture
 from memeapp.papers.backbones import REGIONS, TOKENS, Regions
-from memeapp.papers.cnn_bilstm import VGG_WIDTH
 from memeapp.papers.system import MemeSystem, numbered
 from memeapp.stages import Stages
 from memeapp.store.manifest import Bundle
@@ -52,14 +51,14 @@ class Vgcn(MemeSystem):
         super().__init__(bundle, stages)
         self._vocabulary = numbered(list(map(int, self.settings["nodes"].split())))
 
-    def see(self, picture: Picture) -> tuple[Regions, Floats]:
+    def picture_features(self, picture: Picture) -> tuple[Regions, Floats]:
         side = self.settings["side"]
         return self.backbones.regions(picture, 2 * side), self.backbones.pooled(
             "vgg16", picture, side
         )
 
-    def inputs(self, caption: str, seen: tuple[Regions, Floats] | None) -> Arrays:
-        regions, vector = seen or (_NO_REGIONS, np.zeros(VGG_WIDTH, np.float32))
+    def inputs(self, caption: str, features: tuple[Regions, Floats] | None) -> Arrays:
+        regions, vector = features or (_NO_REGIONS, np.zeros(self.settings["width"], np.float32))
         text, backbones = cleaned(caption), self.backbones
         ids, states = backbones.token_ids(text), backbones.token_states(text)
         return *padded_inputs(ids, states, regions, self._vocabulary), vector

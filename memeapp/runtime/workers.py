@@ -31,7 +31,7 @@ def in_order(
         pool.shutdown(cancel_futures=True)
 
 
-def now(work: Callable[[Item], Result], item: Item) -> Future[Result]:
+def run_inline(work: Callable[[Item], Result], item: Item) -> Future[Result]:
     """An executor's `submit`, without the other thread."""
     done: Future[Result] = Future()
     done.set_result(work(item))

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
-PARTS = ("text", "sentiment", "emotion", "misogyny", "faces")
+from memeapp.schema.tasks import TASKS
+
+PARTS = ("text", *dict.fromkeys(task.part for task in TASKS.values()), "faces")
 DEVICES = ("auto", "cpu", "cuda", "webgpu")
 OCR_ENGINES = ("default", "easyocr", "tesseract")
 FORMATS = ("table", "jsonl", "csv", "parquet")

@@ -1,20 +1,24 @@
 """What an analysis returns. `Analysis.to_dict()` is one line of the JSON Lines output."""
 
-import base64
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
-from types import UnionType
-from typing import Any, get_args, get_origin
+from dataclasses import field, replace
+from functools import partial
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import AfterValidator, Field, GetPydanticSchema, PlainSerializer, PlainValidator
 
-FORMAT = 1
-LAYOUT_SIDE = 16
+from memeapp.schema.features import Features
+from memeapp.schema.migrations import RESULT_FORMAT, migrated_result
+from memeapp.schema.tasks import OWN, TASKS, Task, flags_of, own_task
+from memeapp.schema.validation import model, parsed, plain
+
 Box = tuple[int, int, int, int]  # left, top, right, bottom, in pixels of the upright picture
+_ONLY_IF_SET = Field(exclude_if=lambda value: value is None)
 
 
-@dataclass(frozen=True)
+@model
 class Line:
     text: str
     box: Box
@@ -23,14 +27,19 @@ class Line:
     frame: int = 0
 
 
-@dataclass(frozen=True)
+@model
 class Caption:
     value: str
     lines: tuple[Line, ...] = ()
     unreadable: bool = False  # the picture has writing that the OCR could not make out
 
 
-@dataclass(frozen=True)
+def best_label(scores: NDArray[Any], weights: Any) -> NDArray[np.intp]:
+    """`weights` favour rare labels in the choice, and leave the probabilities as they are."""
+    return np.asarray((scores * np.asarray(weights)).argmax(-1))
+
+
+@model
 class Choice:
     """One label out of several."""
 
@@ -42,43 +51,60 @@ class Choice:
     def among(
         cls, labels: Sequence[str], scores: NDArray[Any], sure_above: float, weights: Any = 1.0
     ) -> "Choice":
-        """`weights` favour rare labels in the choice, and leave the probabilities as they are."""
-        best = int(np.argmax(scores * np.asarray(weights)))
+        best = int(best_label(scores, weights))
         named = {label: round(float(score), 4) for label, score in zip(labels, scores, strict=True)}
         return cls(labels[best], named, bool(scores[best] < sure_above))
 
 
-@dataclass(frozen=True)
+@model
 class Flag:
+    """The answer to a flag or a graded task. A key that its task has no use for is left out."""
+
     present: bool
     score: float
     unsure: bool
+    level: Annotated[int | None, _ONLY_IF_SET] = None  # 0 exactly when not present
+    reliable: Annotated[bool | None, _ONLY_IF_SET] = None  # of a child: it had examples enough
+    types: Annotated[dict[str, "Flag | None"] | None, _ONLY_IF_SET] = None  # misogyny's children
+    targets: Annotated[dict[str, "Flag | None"] | None, _ONLY_IF_SET] = None  # any other task's
+
+    @property
+    def children(self) -> dict[str, "Flag | None"]:
+        return self.types or self.targets or {}
+
+    def reaches(self, level: int) -> bool:
+        return (self.level or self.present) >= level
 
 
-@dataclass(frozen=True)
-class Graded(Flag):
-    level: int  # 0 exactly when not present
+Verdict = Choice | Flag
+Member = TypeVar("Member")
 
 
-@dataclass(frozen=True)
-class Emotion:
-    humour: Graded
-    sarcasm: Graded
-    offence: Graded
-    motivation: Graded
+class Group(dict[str, Member]):
+    """The flags of one part, by name or as attributes. One that nothing answered is None."""
+
+    def __getattr__(self, name: str) -> Member:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
 
 
-@dataclass(frozen=True)
-class MisogynyType(Flag):
-    reliable: bool  # false where too few memes of the type were there to learn from
+def _whole_group(part: str, flags: Mapping[str, Flag | None]) -> Group[Flag | None]:
+    return Group({task.name: None for task in flags_of(part)} | dict(flags))
 
 
-@dataclass(frozen=True)
-class Misogyny(Flag):
-    types: dict[str, MisogynyType]
+def _features(value: Any) -> Features:
+    return value if isinstance(value, Features) else Features.from_dict(value)
 
 
-@dataclass(frozen=True)
+_AS_DICT = GetPydanticSchema(lambda _, handler: handler(dict[str, Flag | None]))
+Emotion = Annotated[Group[Flag | None], _AS_DICT, AfterValidator(partial(_whole_group, "emotion"))]
+Harm = Annotated[Group[Flag | None], _AS_DICT, AfterValidator(partial(_whole_group, "harm"))]
+StoredFeatures = Annotated[Features, PlainValidator(_features), PlainSerializer(Features.to_dict)]
+
+
+@model
 class Face:
     box: Box
     keypoints: tuple[tuple[float, float], ...]
@@ -87,98 +113,105 @@ class Face:
     keypoint_sentiment: Choice  # from keypoints alone
 
 
-@dataclass(frozen=True, eq=False)
-class Features:
-    """The encoders' vectors. They let results be searched and learnt from without the pictures."""
-
-    picture: NDArray[np.float32] | None  # (768,), of unit length
-    caption: NDArray[np.float32] | None  # (windows, 768): a long caption has several
-    layout: NDArray[np.uint8] | None = None  # (16, 16): the picture in grey, to match templates by
-    seen: Mapping[str, Any] = field(default_factory=dict)  # by each paper method; never stored
-
-    def to_dict(self) -> dict[str, str | None]:
-        caption = None if self.caption is None else self.caption.mean(0)
-        return {
-            "picture": _packed(self.picture, "<f2"),
-            "caption": _packed(caption, "<f2"),
-            "layout": _packed(self.layout, "u1"),
-        }
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, str | None]) -> "Features":
-        return cls(
-            _unpacked(stored["picture"], "<f2", np.float32, (768,)),
-            _unpacked(stored["caption"], "<f2", np.float32, (1, 768)),
-            _unpacked(stored["layout"], "u1", np.uint8, (LAYOUT_SIDE, LAYOUT_SIDE)),
-        )
+@model
+class SecondOpinion:
+    model: str
+    flagged: bool | None = None
+    labels: dict[str, Any] = field(default_factory=dict)
+    reason: str | None = None
 
 
-@dataclass(frozen=True)
+@model
+class BlocklistMatch:
+    id: int
+    note: str | None = None
+
+
+@model
+class Scene:
+    start: float  # seconds
+    end: float
+    text: str | None = None
+    risk: float | None = None
+
+
+@model
 class Analysis:
-    """A part that was not asked for, or a failed file's, is None."""
+    """What was not asked for, what no bundle answers, and a failed file's parts are None."""
 
     source: str | None = None
-    status: str = "ok"
+    status: Literal["ok", "error"] = "ok"
     error: str | None = None
     notes: tuple[str, ...] = ()
     width: int | None = None
     height: int | None = None
     frames: tuple[int, ...] = ()  # those that were read; the verdicts and faces use the first
     text: Caption | None = None
+    post: str | None = None  # the text posted beside the meme
+    language: str | None = None  # the caption's ISO 639-1 code
+    flagged: bool | None = None
+    risk: float | None = None  # the probability that a person should look
+    reasons: tuple[str, ...] | None = None  # why it is flagged, strongest first
     sentiment: Choice | None = None
     emotion: Emotion | None = None
     feeling: Choice | None = None
-    misogyny: Misogyny | None = None
+    misogyny: Flag | None = None
+    harm: Harm | None = None
     custom: dict[str, Flag] = field(default_factory=dict)  # labels of an adapted bundle's own
+    second_opinion: SecondOpinion | None = None
+    blocklist: tuple[BlocklistMatch, ...] | None = None
     faces: tuple[Face, ...] | None = None
+    scenes: tuple[Scene, ...] | None = None
+    metadata: dict[str, Any] | None = None
     bundles: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)  # those that differ from the defaults
-    features: Features | None = field(default=None, repr=False, compare=False)
+    features: StoredFeatures | None = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format": FORMAT, **_plain(self)}
+        return {"format": RESULT_FORMAT, **plain(self)}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Analysis":
-        analysis: Analysis = _typed(cls, stored)
-        return analysis
+        """From this release's format or any earlier one."""
+        return parsed(cls, migrated_result(stored))
+
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        """Every answer that it has, by the name of its task."""
+        found: dict[str, Verdict | None] = {}
+        for task in TASKS.values():
+            if task.parent:
+                parent = found[task.parent]
+                found[task.name] = (
+                    parent.children.get(task.name) if isinstance(parent, Flag) else None
+                )
+            elif _is_grouped(task):
+                found[task.name] = (getattr(self, task.part) or {}).get(task.name)
+            else:
+                found[task.name] = getattr(self, task.name)
+        found |= {own_task(label).name: flag for label, flag in self.custom.items()}
+        return {name: verdict for name, verdict in found.items() if verdict}
 
 
-def _typed(kind: Any, value: Any) -> Any:
-    """The reverse of `_plain`, led by the annotations."""
-    origin, parts = get_origin(kind), get_args(kind)
-    if value is None:
-        return None
-    if origin is UnionType:
-        return _typed(parts[0], value)
-    if kind is Features:
-        return Features.from_dict(value)
-    if isinstance(kind, type) and is_dataclass(kind):
-        return kind(**{part.name: _typed(part.type, value[part.name]) for part in fields(kind)})
-    if origin is dict:
-        return {key: _typed(parts[1], item) for key, item in value.items()}
-    return tuple(_typed(parts[0], item) for item in value) if origin is tuple else value
+def verdict_fields(verdicts: Mapping[str, Verdict]) -> dict[str, Any]:
+    """The reverse of `Analysis.verdicts`: the fields that hold these answers, and no others."""
+    fields: dict[str, Any] = {}
+    for task in (task for task in TASKS.values() if not task.parent):
+        verdict = verdicts.get(task.name)
+        if isinstance(verdict, Flag) and task.children:
+            children: Any = {child.name: verdicts.get(child.name) for child in task.children}
+            held = {"types" if task.name == "misogyny" else "targets": children}
+            verdict = replace(verdict, **held)
+        if not _is_grouped(task):
+            fields[task.name] = verdict
+        elif verdict:
+            fields[task.part] = (fields.get(task.part) or {}) | {task.name: verdict}
+        else:
+            fields.setdefault(task.part, None)
+    own = {name.removeprefix(f"{OWN}_"): v for name, v in verdicts.items() if name not in TASKS}
+    return fields | {OWN: own}
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, str | int | float | None):
-        return value
-    if isinstance(value, Features):
-        return value.to_dict()
-    if is_dataclass(value):
-        return {part.name: _plain(getattr(value, part.name)) for part in fields(value)}
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value]
-
-
-def _packed(array: NDArray[Any] | None, stored: str) -> str | None:
-    return None if array is None else base64.b64encode(array.astype(stored).tobytes()).decode()
-
-
-def _unpacked(text: str | None, stored: str, dtype: Any, shape: tuple[int, ...]) -> Any:
-    return (
-        None
-        if text is None
-        else np.frombuffer(base64.b64decode(text), stored).astype(dtype).reshape(shape)
-    )
+def _is_grouped(task: Task) -> bool:
+    """A choice, and a flag that is a part by itself, have a field of their own."""
+    return task.kind != "choice" and task.name != task.part

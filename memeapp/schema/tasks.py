@@ -34,6 +34,11 @@ class Task:
         return len(self.labels) or len(self.values) - 1
 
     @property
+    def has_level(self) -> bool:
+        """Every emotion type has one, so that the four read alike."""
+        return self.kind == "graded" or (self.kind, self.part) == ("flag", "emotion")
+
+    @property
     def children(self) -> list["Task"]:
         return [task for task in TASKS.values() if task.parent == self.name]
 

@@ -11,8 +11,8 @@ import gradio as gr
 from starlette.middleware import Middleware
 
 from memeapp import pages
-from memeapp.analyzer import Analyzer
 from memeapp.media.decoding import MAX_BYTES
+from memeapp.pipeline.pipeline import Pipeline
 from memeapp.schema.errors import MemeappError
 from memeapp.server.gate import Gate
 from memeapp.ui.layout import build
@@ -26,12 +26,12 @@ _FONTS = {
 
 
 def serve(
-    analyzer: Analyzer, options: Namespace, login: tuple[str, str] | None, shared: bool
+    pipeline: Pipeline, options: Namespace, login: tuple[str, str] | None, shared: bool
 ) -> None:
     with tempfile.TemporaryDirectory(prefix="memeapp-", ignore_cleanup_errors=True) as folder:
         uploads = Uploads(Path(folder).resolve(), shared)
         os.environ["GRADIO_TEMP_DIR"] = str(uploads.folder)
-        app = build(analyzer, uploads).queue(max_size=MAX_QUEUE, api_open=False)
+        app = build(pipeline, uploads).queue(max_size=MAX_QUEUE, api_open=False)
         try:
             _, url, link = app.launch(
                 server_name=f"[{options.host}]"
@@ -59,7 +59,7 @@ def serve(
             ) from error
         app.share = False  # the tunnel stays; with this on, pages load their scripts from a CDN
         print(
-            f"memeapp is running at {url} on {analyzer.device}. Press Ctrl-C to stop.", flush=True
+            f"memeapp is running at {url} on {pipeline.device}. Press Ctrl-C to stop.", flush=True
         )
         if options.share and not link:
             print(

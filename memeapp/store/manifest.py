@@ -3,18 +3,37 @@
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, StringConstraints
 
 from memeapp.schema.errors import BundleError
+from memeapp.schema.features import BundleId
+from memeapp.schema.migrations import BUNDLE_FORMAT, migrated_manifest
+from memeapp.schema.validation import model, parsed, plain
 
-FORMAT = 1
 MANIFEST = "manifest.json"
+LABELS = "labels.csv"  # in an adapted bundle: what it was fitted to
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
+Settings = TypeVar("Settings")
 
 
-@dataclass(frozen=True)
+def check_name(name: str) -> str:
+    if not _PLAIN_NAME.fullmatch(name):
+        raise BundleError(
+            f"{name!r} cannot name a bundle or a file in one: it could lead out of the bundle's "
+            "folder. Use letters, digits, dots, hyphens and underscores."
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(check_name)]
+Version = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9.+_-]{0,99}$")]
+
+
+@model
 class Source:
     """A publisher's file, from a Hub repo at a commit or from inside a wheel."""
 
@@ -28,43 +47,51 @@ class Source:
     keep: bool = False  # the finished bundle needs the file itself
 
 
-@dataclass(frozen=True)
+@model
 class Manifest:
-    name: str
-    version: str
-    kind: str  # "stage", or what a method is: "heads" or "paper"
+    name: Name
+    version: Version
+    kind: Literal["stage", "heads", "paper"]  # the last two are methods
     summary: str
     licence: str
-    format: int = FORMAT
+    format: int = BUNDLE_FORMAT
     training_data: list[str] = field(default_factory=list)
     limits: list[str] = field(default_factory=list)
     scores: dict[str, float] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)  # labels, thresholds, preprocessing
-    requires: dict[str, str] = field(default_factory=dict)  # the bundle versions it was fitted on
-    networks: dict[str, list[str]] = field(default_factory=dict)  # each one's builds: cpu, gpu
+    requires: dict[Name, Version] = field(default_factory=dict)  # the bundles it was fitted on
+    networks: dict[Name, list[str]] = field(default_factory=dict)  # each one's builds: cpu, gpu
     sources: dict[str, Source] = field(default_factory=dict)
-    files: dict[str, str] = field(default_factory=dict)  # name to SHA-256
+    files: dict[Name, str] = field(default_factory=dict)  # name to SHA-256
     assembled_from: str | None = None  # fingerprint of the shipped bundle, if pulled from that
+    pinned: bool = False  # the user installed it by hand, so no release swaps it for its own
 
     @classmethod
     def parse(cls, content: bytes, origin: str) -> "Manifest":
         try:
-            fields = json.loads(content)
-            if fields["format"] > FORMAT:
+            stored = json.loads(content)
+            if stored["format"] > BUNDLE_FORMAT:
                 raise BundleError(
-                    f"{origin} has bundle format {fields['format']}, and this memeapp reads up to "
-                    f"{FORMAT}. Upgrade memeapp."
+                    f"{origin} has bundle format {stored['format']}, and this memeapp reads up to "
+                    f"{BUNDLE_FORMAT}. Upgrade memeapp."
                 )
-            sources = {name: Source(**source) for name, source in fields["sources"].items()}
-            manifest = cls(**fields | {"sources": sources})
-            for name in (manifest.name, *manifest.files, *manifest.networks):
-                check_name(name)
+            return parsed(cls, migrated_manifest(stored))
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise BundleError(f"{origin} has a damaged manifest ({error!r}).") from error
-        return manifest
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), indent=1) + "\n"
+        return json.dumps(plain(self), indent=1) + "\n"
+
+    def write(self, folder: Path) -> None:
+        (folder / MANIFEST).write_text(self.to_json(), encoding="utf-8", newline="\n")
+
+    @property
+    def id(self) -> BundleId:
+        return BundleId(self.name, self.version)
+
+    @property
+    def required(self) -> dict[str, BundleId]:
+        return {name: BundleId(name, version) for name, version in self.requires.items()}
 
     @property
     def fingerprint(self) -> str:
@@ -86,7 +113,7 @@ class Bundle:
             content = (folder / MANIFEST).read_bytes()
         except OSError as error:
             raise BundleError(f"{folder} is not a bundle: it has no {MANIFEST}.") from error
-        return cls(folder, Manifest.parse(content, f'Bundle "{folder.name}"'))
+        return cls(folder, Manifest.parse(content, f"The bundle in {folder}"))
 
     @classmethod
     def seal(cls, folder: Path, manifest: Manifest) -> "Bundle":
@@ -95,12 +122,21 @@ class Bundle:
             path.name: sha256(path) for path in sorted(folder.iterdir()) if path.name != MANIFEST
         }
         manifest = replace(manifest, files=files)
-        (folder / MANIFEST).write_text(manifest.to_json(), encoding="utf-8", newline="\n")
+        manifest.write(folder)
         return cls(folder, manifest)
 
     @property
     def settings(self) -> dict[str, Any]:
         return self.manifest.settings
+
+    def settings_as(self, kind: type[Settings]) -> Settings:
+        """The settings that one of our models declares, checked."""
+        try:
+            return parsed(kind, self.settings)
+        except ValueError as error:
+            raise BundleError(
+                f'Bundle "{self.manifest.name}" has damaged settings ({error}).'
+            ) from error
 
     @property
     def size(self) -> int:
@@ -122,18 +158,14 @@ class Bundle:
             self.file(name)
 
 
-def check_name(name: str) -> str:
-    if not _PLAIN_NAME.fullmatch(name):
-        raise BundleError(
-            f"{name!r} cannot name a bundle or a file in one: it could lead out of the bundle's "
-            "folder. Use letters, digits, dots, hyphens and underscores."
-        )
-    return name
-
-
 def own_version(data: bytes) -> str:
     """A version for a user's own bundle, which tells two fits under one name apart."""
     return f"1.0.0+{hashlib.sha256(data).hexdigest()[:8]}"
+
+
+def is_older(version: str, other: str) -> bool:
+    ours, theirs = ([*map(int, re.findall(r"\d+", v.partition("+")[0]))] for v in (version, other))
+    return ours < theirs
 
 
 def sha256(path: Path) -> str:

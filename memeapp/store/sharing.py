@@ -1,7 +1,7 @@
 """Carries finished bundles between machines: through a Hub repo, a folder, or one ZIP file.
 
-All three hold a folder for each bundle. A bundle is data: only the files that its manifest
-names are taken, and each is checked before any bundle is installed.
+All three hold a folder for each bundle, and NAME/VERSION for a further version. A bundle is
+data: only the files that its manifest names are taken, and each is checked before any is installed.
 """
 
 import shutil
@@ -15,8 +15,8 @@ from typing import IO
 
 from memeapp.runtime.files import replacing
 from memeapp.schema.errors import BundleError
-from memeapp.store.manifest import MANIFEST, Bundle, Manifest, check_name, sha256
-from memeapp.store.store import CHOSEN, Store
+from memeapp.store.manifest import LABELS, MANIFEST, Bundle, Manifest, is_older, sha256
+from memeapp.store.store import Store, as_shipped, recipe
 
 MAX_ARCHIVE_BYTES = 20_000_000_000
 _MAX_MANIFEST_BYTES = 5_000_000
@@ -24,8 +24,11 @@ _MAX_MANIFEST_BYTES = 5_000_000
 
 def export_archive(bundles: Sequence[Bundle], path: Path) -> None:
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-        for name, file in _files(bundles):
-            archive.write(file, name)
+        for name, file in _files(bundles, with_labels=True):
+            if isinstance(file, bytes):
+                archive.writestr(name, file)
+            else:
+                archive.write(file, name)
 
 
 def import_archive(store: Store, path: Path) -> list[str]:
@@ -40,7 +43,7 @@ def import_archive(store: Store, path: Path) -> list[str]:
                     raise BundleError(
                         f"{path} is refused: the path {name!r} leads out of its folder."
                     )
-            return _install(store, str(path), archive.namelist(), archive.open, ())
+            return _install(store, str(path), archive.namelist(), archive.open, (), pin=False)
     except (OSError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise BundleError(f"{path} is not a readable bundle archive: {error}") from error
 
@@ -50,7 +53,8 @@ def pull_from(store: Store, origin: str, names: Sequence[str]) -> list[str]:
     if (folder := Path(origin)).is_dir():
         if (folder / MANIFEST).exists():
             folder, names = folder.resolve().parent, [folder.resolve().name]
-        listing = [path.relative_to(folder).as_posix() for path in folder.glob("*/*")]
+        paths = (*folder.glob("*/*"), *folder.glob("*/*/*"))
+        listing = [path.relative_to(folder).as_posix() for path in paths]
         return _install(store, origin, listing, lambda name: (folder / name).open("rb"), names)
     if store.offline:
         raise BundleError(f"{origin} is not a folder, and --offline forbids asking the Hub for it.")
@@ -76,11 +80,11 @@ def pull_from(store: Store, origin: str, names: Sequence[str]) -> list[str]:
         shutil.rmtree(downloads, ignore_errors=True)
 
 
-def push(bundles: Sequence[Bundle], repo: str, public: bool) -> str:
+def push(bundles: Sequence[Bundle], repo: str, public: bool, with_labels: bool = False) -> str:
     """Publish in one commit, and return its revision. A new repo is private unless `public`."""
     from huggingface_hub import CommitOperationAdd, HfApi
 
-    operations = [CommitOperationAdd(name, file) for name, file in _files(bundles)]
+    operations = [CommitOperationAdd(name, file) for name, file in _files(bundles, with_labels)]
     api = HfApi()
     with _hub_errors(repo):
         repo = api.create_repo(repo, private=not public, exist_ok=True).repo_id
@@ -91,11 +95,16 @@ def push(bundles: Sequence[Bundle], repo: str, public: bool) -> str:
         )
 
 
-def _files(bundles: Sequence[Bundle]) -> Iterator[tuple[str, Path]]:
+def _files(bundles: Sequence[Bundle], with_labels: bool) -> Iterator[tuple[str, Path | bytes]]:
+    named = set()
     for bundle in bundles:
-        yield f"{bundle.manifest.name}/{MANIFEST}", bundle.folder / MANIFEST
-        for name in bundle.manifest.files:
-            yield f"{bundle.manifest.name}/{name}", bundle.file(name)
+        manifest = bundle.manifest
+        folder = str(manifest.id) if manifest.name in named else manifest.name
+        named.add(manifest.name)
+        files = {name: sha for name, sha in manifest.files.items() if with_labels or name != LABELS}
+        yield f"{folder}/{MANIFEST}", replace(manifest, files=files).to_json().encode()
+        for name in files:
+            yield f"{folder}/{name}", bundle.file(name)
 
 
 def _install(
@@ -104,44 +113,59 @@ def _install(
     listing: Sequence[str],
     fetch: Callable[[str], IO[bytes]],
     names: Sequence[str],
+    pin: bool = True,
 ) -> list[str]:
-    found = [path.parts[0] for path in map(PurePosixPath, listing) if path.parts[1:] == (MANIFEST,)]
+    """Without `pin`, a bundle that this release or an earlier one shipped gives way to upgrades."""
+    paths = (path for path in map(PurePosixPath, listing) if path.name == MANIFEST)
+    found = [str(path.parent) for path in paths if len(path.parts) in (2, 3)]
     if missing := [name for name in names if name not in found] or ["any bundle"] * (not found):
         raise BundleError(
             f"{origin} does not have {', '.join(missing)}. It has: {', '.join(found) or 'none'}."
         )
     installed = []
     with store.installing() as staging:
-        for name in dict.fromkeys(names or found):
-            with fetch(f"{name}/{MANIFEST}") as file:
-                manifest = Manifest.parse(
-                    file.read(_MAX_MANIFEST_BYTES), f'Bundle "{name}" of {origin}'
-                )
-            if manifest.networks and not manifest.assembled_from:
-                raise BundleError(
-                    f'Bundle "{name}" of {origin} is not assembled. '
-                    'Use "memeapp bundles export" to make finished ones.'
-                )
-            folder = staging / check_name(name)
-            folder.mkdir()
-            for file_name, digest in manifest.files.items():
-                if f"{name}/{file_name}" not in listing:
-                    raise BundleError(
-                        f"{origin} is damaged: {name}/{file_name} is missing. Nothing was installed."
-                    )
-                with fetch(f"{name}/{file_name}") as file, (folder / file_name).open("wb") as copy:
-                    shutil.copyfileobj(file, copy, 1 << 20)
-                if sha256(folder / file_name) != digest:
-                    raise BundleError(
-                        f"{origin} is damaged: {name}/{file_name} does not match its checksum. "
-                        "Nothing was installed."
-                    )
-            # It was chosen by hand, so a later release must not swap it for its own.
-            (folder / MANIFEST).write_text(
-                replace(manifest, assembled_from=CHOSEN).to_json(), encoding="utf-8"
-            )
-            installed.append(manifest.name)
+        for index, name in enumerate(dict.fromkeys(names or found)):
+            bundle = _copied(origin, listing, fetch, name, staging / str(index))
+            manifest, further = bundle.manifest, "/" in name
+            pinned = not further and (pin or manifest.pinned or not _is_released(bundle))
+            if pinned != manifest.pinned:
+                replace(manifest, pinned=pinned).write(bundle.folder)
+            installed.append(str(manifest.id) if further else manifest.name)
     return installed
+
+
+def _copied(
+    origin: str, listing: Sequence[str], fetch: Callable[[str], IO[bytes]], name: str, folder: Path
+) -> Bundle:
+    with fetch(f"{name}/{MANIFEST}") as file:
+        content = file.read(_MAX_MANIFEST_BYTES)
+    manifest = Manifest.parse(content, f'Bundle "{name}" of {origin}')
+    if manifest.networks and not manifest.assembled_from:
+        raise BundleError(
+            f'Bundle "{name}" of {origin} is not assembled. '
+            'Use "memeapp bundles export" to make finished ones.'
+        )
+    folder.mkdir()
+    for file_name, digest in manifest.files.items():
+        if f"{name}/{file_name}" not in listing:
+            raise BundleError(
+                f"{origin} is damaged: {name}/{file_name} is missing. Nothing was installed."
+            )
+        with fetch(f"{name}/{file_name}") as file, (folder / file_name).open("wb") as copy:
+            shutil.copyfileobj(file, copy, 1 << 20)
+        if sha256(folder / file_name) != digest:
+            raise BundleError(
+                f"{origin} is damaged: {name}/{file_name} does not match its checksum. "
+                "Nothing was installed."
+            )
+    (folder / MANIFEST).write_bytes(content)
+    return Bundle(folder, manifest)
+
+
+def _is_released(bundle: Bundle) -> bool:
+    name, version = bundle.manifest.id
+    ours = recipe(name)
+    return bool(ours and (is_older(version, ours.manifest.version) or as_shipped(bundle)))
 
 
 @contextmanager

@@ -1,22 +1,26 @@
-"""The folder of finished bundles on this machine. A bundle is either whole or absent."""
+"""The finished bundles on this machine, versions side by side. Each is either whole or absent."""
 
+import hashlib
+import json
 import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_data_path
 
 from memeapp.schema.errors import BundleError
-from memeapp.store.manifest import MANIFEST, Bundle, check_name
+from memeapp.schema.features import BundleId
+from memeapp.schema.migrations import UNKNOWN_ORIGIN
+from memeapp.store.manifest import MANIFEST, Bundle, check_name, is_older
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has the bundles inside the package, and a clone beside it.
 SHIPPED = (_PACKAGE if (_PACKAGE / "bundles").is_dir() else _PACKAGE.parent) / "bundles"
-CHOSEN = "elsewhere"  # what a bundle that the user brought was assembled from
 DEFAULT_BUNDLES = ("ocr", "vision", "language", "heads", "faces", "expression", "templates")
 
 
@@ -27,65 +31,97 @@ def shipped_bundles() -> dict[str, Bundle]:
     }
 
 
+def recipe(name: str, version: str | None = None) -> Bundle | None:
+    """The shipped bundle, or the one that an earlier release shipped as this version."""
+    for folder in (SHIPPED / check_name(name), SHIPPED / "earlier" / name / str(version)):
+        if (folder / MANIFEST).exists():
+            bundle = Bundle.open(folder)
+            if version in (None, bundle.manifest.version):
+                return bundle
+    return None
+
+
+def as_shipped(bundle: Bundle) -> Bundle | None:
+    """A finished bundle with its recipe's settings, or None if its files are not that recipe's.
+
+    So a release that changes only settings, or the manifest's format, assembles nothing anew.
+    """
+    manifest = bundle.manifest
+    if (source := recipe(*manifest.id)) is None:
+        return None
+    shipped = source.manifest
+    if manifest.assembled_from not in (UNKNOWN_ORIGIN, shipped.fingerprint):
+        unmigrated = json.loads((bundle.folder / MANIFEST).read_bytes())["settings"]
+        if manifest.assembled_from != replace(shipped, settings=unmigrated).fingerprint:
+            return None
+    current = replace(shipped, files=manifest.files, assembled_from=shipped.fingerprint)
+    return Bundle(bundle.folder, current)
+
+
 class Store:
+    """Writes `versions/NAME/VERSION`. What 1.0.0 left in `bundles/NAME` is used where it lies."""
+
     def __init__(self, home: Path | None = None, offline: bool = False) -> None:
         chosen = (
             home or os.environ.get("MEMEAPP_HOME") or user_data_path("memeapp", appauthor=False)
         )
         self.home = Path(chosen).expanduser().absolute()
         self.offline = offline
-        self._root = self.home / "bundles"
+        self._versions, self._flat = self.home / "versions", self.home / "bundles"
+        self._users = self.home / "used-by"
 
     def names(self) -> list[str]:
-        return sorted(folder.name for folder in self._root.glob("*") if folder.is_dir())
+        flat = (folder.name for folder in self._flat.glob("*") if folder.is_dir())
+        return sorted({*flat, *(folder.parent.name for folder in self._versions.glob("*/*"))})
 
-    def find(self, name: str) -> Bundle | None:
-        """The installed bundle, unless it was assembled from an earlier release's."""
-        folder = self._root / check_name(name)
-        if not folder.exists():
-            return None
+    def versions(self, name: str) -> list[Bundle]:
+        """Each usable version. One that was assembled from other files than ours is not."""
         try:
-            bundle = Bundle.open(folder)
+            found = [Bundle.open(folder) for folder in self._folders(name)]
         except BundleError as error:
             raise BundleError(f'{error} Run "memeapp bundles pull {name}".') from error
-        origin = bundle.manifest.assembled_from
-        if origin not in (None, CHOSEN) and (SHIPPED / name).exists():
-            return bundle if origin == Bundle.open(SHIPPED / name).manifest.fingerprint else None
-        return bundle
+        return [usable for bundle in found if (usable := _usable(bundle))]
 
-    def get(self, name: str) -> Bundle:
+    def find(self, name: str, version: str | None = None) -> Bundle | None:
+        """Without a version: the one that the user pinned, or else this release's."""
+        found = sorted(self.versions(name), key=lambda bundle: not bundle.manifest.pinned)
+        if version is None and found and not found[0].manifest.pinned and (ours := recipe(name)):
+            version = ours.manifest.version
+        return next((b for b in found if version in (None, b.manifest.version)), None)
+
+    def get(self, name: str, version: str | None = None) -> Bundle:
         """The bundle, pulled first if it is missing."""
-        return self.find(name) or self.pull(name)
+        return self.find(name, version) or self.pull(name, version)
 
-    def pull(self, name: str) -> Bundle:
+    def pull(self, name: str, version: str | None = None) -> Bundle:
         """Assemble a shipped bundle, unless a sound one is installed."""
-        shipped = shipped_bundles()
-        if name not in shipped:
-            known = ", ".join(sorted({*shipped, *self.names()}))
-            raise BundleError(f'There is no bundle "{name}" to pull. The bundles are: {known}.')
         with self._lock():
-            if bundle := self._sound(name):
+            if bundle := self._sound(name, version):
                 return bundle
-            if self.offline and shipped[name].manifest.sources:
+            shipped = self._recipe(name, version)
+            wanted = name if recipe(name) == shipped else str(shipped.manifest.id)
+            advice = f'Run "memeapp bundles pull {wanted}" while online'
+            if self.offline and shipped.manifest.sources:
                 raise BundleError(
-                    f'Bundle "{name}" is not on this machine. Run "memeapp bundles pull {name}" '
-                    'while online, or "memeapp bundles import FILE".'
+                    f'Bundle "{wanted}" is not on this machine. {advice}, '
+                    'or "memeapp bundles import FILE".'
                 )
             from memeapp.store.assembly import assemble
 
-            print(f'Preparing bundle "{name}" (once)', file=sys.stderr)
-            downloads = self.home / "downloads" / name
+            print(f'Preparing bundle "{wanted}" (once)', file=sys.stderr)
+            downloads = self.home / "downloads" / "-".join(shipped.manifest.id)
             with self._staging() as staging:
                 try:
-                    assemble(shipped[name], staging, downloads)
+                    assemble(shipped, staging, downloads)
                 except BundleError as error:
-                    advice = f'Run "memeapp bundles pull {name}" while online.'
                     raise BundleError(
-                        f'Bundle "{name}" could not be pulled. {error} {advice}'
+                        f'Bundle "{wanted}" could not be pulled. {error} {advice}.'
                     ) from error
-                self._place(staging, name)
+                bundle = self._place(Bundle.open(staging), supersedes=version is None)
+                if wanted == name:
+                    self._prune()
             shutil.rmtree(downloads, ignore_errors=True)
-        return Bundle.open(self._root / name)
+        return bundle
 
     @contextmanager
     def installing(self) -> Iterator[Path]:
@@ -93,11 +129,36 @@ class Store:
         with self._lock(), self._staging() as staging:
             yield staging
             for bundle in [Bundle.open(folder) for folder in sorted(staging.iterdir())]:
-                self._place(bundle.folder, bundle.manifest.name)
+                ours = recipe(bundle.manifest.name)
+                is_current = ours is not None and ours.manifest.id == bundle.manifest.id
+                self._place(bundle, supersedes=bundle.manifest.pinned or is_current)
+            self._prune()
 
-    def _sound(self, name: str) -> Bundle | None:
+    def keep_requirements(self, bundle: Bundle) -> None:
+        """Remember a bundle that lies outside the store, so that its encoders are not removed."""
+        path = os.fsencode(bundle.folder.resolve())
+        with suppress(OSError):  # nothing is ever removed from a store that cannot be written
+            self._users.mkdir(parents=True, exist_ok=True)
+            (self._users / hashlib.sha256(path).hexdigest()[:16]).write_bytes(path)
+
+    def _folders(self, name: str) -> list[Path]:
+        folders = [*sorted((self._versions / check_name(name)).glob("*")), self._flat / name]
+        return [folder for folder in folders if folder.is_dir()]
+
+    def _recipe(self, name: str, version: str | None) -> Bundle:
+        if shipped := recipe(name, version):
+            return shipped
+        if version:
+            raise BundleError(
+                f'Bundle "{name}" {version} is needed, and this memeapp cannot make it. Import it '
+                "from a machine that has it, or fit your own bundle again."
+            )
+        known = ", ".join(sorted({*shipped_bundles(), *self.names()}))
+        raise BundleError(f'There is no bundle "{name}" to pull. The bundles are: {known}.')
+
+    def _sound(self, name: str, version: str | None) -> Bundle | None:
         try:
-            if bundle := self.find(name):
+            if bundle := self.find(name, version):
                 bundle.verify()
         except BundleError:
             return None
@@ -106,7 +167,7 @@ class Store:
     @contextmanager
     def _lock(self) -> Iterator[None]:
         try:
-            self._root.mkdir(parents=True, exist_ok=True)
+            self._versions.mkdir(parents=True, exist_ok=True)
             with FileLock(self.home / "lock"):
                 yield
         except OSError as error:
@@ -124,8 +185,63 @@ class Store:
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
-    def _place(self, folder: Path, name: str) -> None:
-        target = self._root / name
-        if target.exists():
-            target.rename(self.home / "staging" / f"old-{name}")
-        folder.rename(target)
+    def _place(self, bundle: Bundle, supersedes: bool) -> Bundle:
+        """If it `supersedes`, it takes over from the pinned version of its name."""
+        name, version = bundle.manifest.id
+        target, superseded = self._versions / name / version, []
+        for folder in self._folders(name):
+            other = _opened(folder)
+            if other is None or other.manifest.version == version:
+                self._discard(folder)
+            elif supersedes:
+                superseded.append(other)
+        target.parent.mkdir(exist_ok=True)
+        bundle.folder.rename(target)
+        for other in superseded:
+            if recipe(name) is None:
+                self._discard(other.folder)
+            elif other.manifest.pinned:
+                replace(other.manifest, pinned=False).write(other.folder)
+        return Bundle(target, bundle.manifest)
+
+    def _prune(self) -> None:
+        """Remove each version whose successor is installed, unless another bundle needs it."""
+        shipped = shipped_bundles()
+        folders = [folder for name in self.names() for folder in self._folders(name)]
+        installed = [bundle for folder in folders if (bundle := _opened(folder))]
+        present = {bundle.manifest.id for bundle in installed}
+
+        def is_outdated(bundle: Bundle) -> bool:
+            name, version = bundle.manifest.id
+            if bundle.manifest.pinned or name not in shipped:
+                return False
+            ours = shipped[name].manifest
+            return is_older(version, ours.version) and ours.id in present
+
+        outside = (_opened(Path(os.fsdecode(note.read_bytes()))) for note in self._users.glob("*"))
+        own = (b for b in installed if b.manifest.pinned or b.manifest.name not in shipped)
+        needed: set[BundleId] = set()
+        for bundle in (*own, *filter(None, outside), *shipped.values()):
+            needed.update(bundle.manifest.required.values())
+        for bundle in filter(is_outdated, installed):
+            if bundle.manifest.id not in needed:
+                self._discard(bundle.folder)
+
+    def _discard(self, folder: Path) -> None:
+        """One rename takes it out of use; it is deleted with the staging folder."""
+        scratch = self.home / "staging"
+        folder.rename(scratch / f"old-{len(os.listdir(scratch))}")
+
+
+def _opened(folder: Path) -> Bundle | None:
+    try:
+        return Bundle.open(folder)
+    except BundleError:
+        return None
+
+
+def _usable(bundle: Bundle) -> Bundle | None:
+    manifest = bundle.manifest
+    if manifest.pinned or manifest.assembled_from is None or recipe(*manifest.id) is None:
+        return bundle
+    return as_shipped(bundle)

@@ -12,10 +12,14 @@ import pandas as pd
 from memeapp import pages
 from memeapp.batch.inputs import Inputs, Item, item_at
 from memeapp.collection.findings import Findings
-from memeapp.schema.tasks import EMOTIONS, SENTIMENTS
+from memeapp.schema.tasks import SENTIMENTS, TASKS
 
 PAGE = 24
-FILTERS = ("all", "flagged", "unsure", "misogyny", *EMOTIONS, *SENTIMENTS, "failed")
+
+
+def filters() -> list[str]:
+    flags = [task.name for task in TASKS.values() if task.kind != "choice"]
+    return ["all", "flagged", "unsure", *flags, *SENTIMENTS, "failed"]
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Query:
     merge_copies: bool = True
 
 
-class Open:
+class OpenCollection:
     """Results, with the pictures that go with them."""
 
     def __init__(self, findings: Findings, path: Path, items: dict[str, Item], local: bool) -> None:
@@ -37,7 +41,8 @@ class Open:
 
     def item(self, index: int) -> Item | None:
         """A result file can name any path, so on a shared server only uploads are opened."""
-        source = (self.findings.result(index) or self.findings.table.loc[index])["source"] or ""
+        result = self.findings.result(index)
+        source = (result.source if result else self.findings.table.source[index]) or ""
         return self._items.get(source) or (item_at(source) if self._local else None)
 
     def matching(self, query: Query, focus: tuple[str, int] | None) -> pd.Index:
@@ -69,7 +74,7 @@ class Open:
 
 class Visit:
     def __init__(self) -> None:
-        self.open: Open | None = None
+        self.open: OpenCollection | None = None
         self.page = 0
         self.focus: tuple[str, int] | None = None
         self.stop = threading.Event()

@@ -12,15 +12,15 @@ from typing import Any, TypeVar
 import gradio as gr
 
 from memeapp import pages
-from memeapp.analyzer import Analyzer
 from memeapp.batch.formats import Lines, read_results
 from memeapp.batch.inputs import Item
-from memeapp.batch.runner import Batch, Result
+from memeapp.batch.runner import Batch
 from memeapp.collection.findings import Findings
+from memeapp.pipeline.pipeline import Pipeline
 from memeapp.runtime.workers import in_order
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis
-from memeapp.ui.browsing import FILTERS, PAGE, Open, Query, Visit, uploaded_items
+from memeapp.ui.browsing import PAGE, OpenCollection, Query, Visit, filters, uploaded_items
 from memeapp.ui.events import Values, clickable, on, shown_errors
 from memeapp.ui.meme_tab import MemeTab
 from memeapp.ui.uploads import Uploads, visitor_of
@@ -36,10 +36,10 @@ _FOCUS = {
 
 
 class CollectionTab:
-    def __init__(self, analyzer: Analyzer, uploads: Uploads, meme: MemeTab, tabs: gr.Tabs) -> None:
-        self._analyzer, self._uploads, self._meme, self._tabs = analyzer, uploads, meme, tabs
+    def __init__(self, pipeline: Pipeline, uploads: Uploads, meme: MemeTab, tabs: gr.Tabs) -> None:
+        self._pipeline, self._uploads, self._meme, self._tabs = pipeline, uploads, meme, tabs
         # All visitors' batches take turns at these, one meme at a time. Single memes need none.
-        self._turns = threading.Semaphore(analyzer.workers)
+        self._turns = threading.Semaphore(pipeline.workers)
         self._visit = gr.State(Visit(), delete_callback=lambda visit: visit.stop.set())
         with gr.Row(equal_height=True):
             self._files = gr.File(
@@ -109,7 +109,7 @@ class CollectionTab:
         with gr.Row():
             self._controls: list[Any] = [  # in the order of Query's fields
                 gr.Textbox("", label="Search words", max_lines=1),
-                gr.Dropdown(list(FILTERS), label="Show", min_width=120),
+                gr.Dropdown(filters(), label="Show", min_width=120),
                 gr.Dropdown([], label="Sort by"),
                 gr.Slider(0, 1, 0, step=0.05, label="Least score"),
                 gr.Checkbox(label="Lowest first", min_width=120),
@@ -140,8 +140,8 @@ class CollectionTab:
                 yield from self._analysed(batch, items, path, visit)
             yield {self._status: pages.render("meme", "message", "Grouping…")}
             results = self._limited(read_results(path, path.name))
-            findings = Findings(results, self._analyzer.stages.bundle("templates"))
-        visit.open = Open(
+            findings = Findings(results, self._pipeline.store.get("templates"))
+        visit.open = OpenCollection(
             findings, path, {item.source: item for item in items}, not self._uploads.shared
         )
         visit.focus = None
@@ -164,7 +164,9 @@ class CollectionTab:
             self._templates: pages.render("collection", "templates", groups, cards, True),
             self._controls[2]: gr.Dropdown(
                 [(name.removesuffix("_score").replace("_", ": "), name) for name in scores],
-                value="misogyny_score" if "misogyny_score" in scores else next(iter(scores), None),
+                value=next(
+                    (name for name in ("risk", "misogyny_score", *scores) if name in scores), None
+                ),
             ),
             self._download: gr.File(visible=False),
         }
@@ -178,13 +180,13 @@ class CollectionTab:
     def _analysed(
         self, batch: Batch, items: list[Item], path: Path, visit: Visit
     ) -> Iterator[Values]:
-        def in_turn(item: Item) -> Result:
+        def in_turn(item: Item) -> Analysis:
             with self._turns:
                 return batch.analyze(item)
 
         items, lines, told = list(self._limited(items)), Lines("jsonl"), 0.0
         with path.open("w", encoding="utf-8") as file:
-            for done, result in enumerate(in_order(in_turn, items, self._analyzer.workers), 1):
+            for done, result in enumerate(in_order(in_turn, items, self._pipeline.workers), 1):
                 file.write(lines.line(result))
                 if visit.stop.is_set():
                     return
@@ -213,10 +215,11 @@ class CollectionTab:
         cards = pages.cards(
             visit.open.findings, found[visit.page * PAGE :][:PAGE].tolist(), visit.open.thumbnail
         )
+        count = pages.count_of(len(found), "meme")
         focus = f", {_FOCUS[visit.focus[0]]}" if visit.focus else ""
         return {
             self._gallery: pages.render("collection", "gallery", cards, query.score, True),
-            self._count: f"{len(found):,} memes{focus}. Page {visit.page + 1:,} of {last:,}.",
+            self._count: f"{count}{focus}. Page {visit.page + 1:,} of {last:,}.",
         }
 
     def _clicked(self, values: Values, event: gr.EventData, request: gr.Request) -> Values:
@@ -227,15 +230,14 @@ class CollectionTab:
         if kind != "open" or visit.open is None:
             visit.focus = (kind, index)
             return self._turn(None, values) | {self._views: gr.Tabs(selected="queue")}
-        stored, text = visit.open.findings.result(index), visit.open.findings.table.text[index]
-        result = Analysis.from_dict(stored) if stored else None
+        result, text = visit.open.findings.result(index), visit.open.findings.table.text[index]
         return self._meme.open(values, visit.open.item(index), request, result, text) | {
             self._tabs: gr.Tabs(selected="meme")
         }
 
     def _exporter(self, name: str) -> Callable[[Values, gr.Request], Values]:
         def export(values: Values, request: gr.Request) -> Values:
-            opened: Open = values[self._visit].open
+            opened: OpenCollection = values[self._visit].open
             path, lines = (
                 self._uploads.new_path(f"results.{name}"),
                 Lines(name, opened.findings.custom),

@@ -5,13 +5,12 @@ from typing import Any
 
 import gradio as gr
 
+from memeapp import pages
 from memeapp.adaptation.labels import write_labels
-from memeapp.schema.results import Analysis
-from memeapp.schema.tasks import CLASSES, EMOTIONS, GRADED, MISOGYNY_TYPES
+from memeapp.schema.results import Analysis, Choice, Verdict
+from memeapp.schema.tasks import TASKS, Task
 from memeapp.ui.events import Values, on
 from memeapp.ui.uploads import Uploads, visitor_of
-
-_FLAGS = ("motivation", "misogyny", *MISOGYNY_TYPES)
 
 
 class Corrections:
@@ -27,13 +26,17 @@ class Corrections:
         self._kept = gr.BrowserState({}, storage_key="memeapp-corrections-1", secret="memeapp")
         with gr.Accordion("Correct the labels", open=False):
             with gr.Row():
-                self._choices = {
-                    task: gr.Dropdown(list(labels), label=task.capitalize(), min_width=110)
-                    for task, labels in (
-                        CLASSES | dict.fromkeys(GRADED, ("0", "1", "2", "3"))
-                    ).items()
+                self._boxes: dict[Task, Any] = {
+                    task: gr.Dropdown(list(task.values), label=task.title, min_width=110)
+                    for task in TASKS.values()
+                    if task.kind != "flag"
                 }
-            self._flags = gr.CheckboxGroup(list(_FLAGS), label="Present")
+            with gr.Row():
+                self._boxes |= {
+                    task: gr.Checkbox(label=task.title, min_width=140)
+                    for task in TASKS.values()
+                    if task.kind == "flag"
+                }
             with gr.Row():
                 self._own = gr.Textbox(
                     "", label="A label of your own", placeholder="spam", max_lines=1
@@ -49,7 +52,7 @@ class Corrections:
                 gr.Markdown(),
                 gr.File(label="For memeapp adapt", visible=False),
             )
-        self.fields = [*self._choices.values(), self._flags, self._applies]
+        self.fields = [*self._boxes.values(), self._applies]
         on(
             [save.click],
             self._save,
@@ -58,41 +61,45 @@ class Corrections:
         )
         on([export.click], self._export, [self._kept], [self._file])
         forget.click(
-            lambda kept: (kept, f"{len(kept)} memes labelled."),
+            lambda kept: (kept, f"{pages.count_of(len(kept), 'meme')} labelled."),
             self._kept,
             [self._kept, self._status],
             js="(kept) => confirm('Forget every saved label?') ? {} : kept",
             api_visibility="private",
         )
 
-    def filled(self, result: Analysis) -> Values:
-        if not (result.sentiment and result.feeling and result.emotion and result.misogyny):
-            return dict.fromkeys(self.fields)
-        emotions = {task: getattr(result.emotion, task) for task in EMOTIONS}
-        labels = {"sentiment": result.sentiment.label, "feeling": result.feeling.label}
-        labels |= {task: str(emotions[task].level) for task in GRADED}
-        flags = emotions | {"misogyny": result.misogyny} | result.misogyny.types
-        present = [name for name in _FLAGS if flags[name].present]
-        return {self._choices[task]: label for task, label in labels.items()} | {
-            self._flags: present,
-            self._applies: False,
-        }
+    def filled(self, result: Analysis | None, before: Analysis | None) -> Values:
+        """The model's answers, as a start. `before` is what the same meme was last filled from.
+
+        Then only the answers that changed are sent, so a late update undoes nothing that the
+        user has set meanwhile.
+        """
+        answers = self._answers(result)
+        if before is None:
+            return answers | {self._applies: False}
+        earlier = self._answers(before)
+        return {box: answer for box, answer in answers.items() if answer != earlier[box]}
+
+    def _answers(self, result: Analysis | None) -> Values:
+        verdicts = result.verdicts if result else {}
+        return {box: _answer(task, verdicts.get(task.name)) for task, box in self._boxes.items()}
 
     def _save(self, values: Values) -> Values:
         if not (meme := self._describe(values[self._current])):
             raise gr.Error("Open a picture first.", print_exception=False)
         key, file, caption = meme
-        present = set(values[self._flags] or ())
-        present |= {"misogyny"} if present.intersection(MISOGYNY_TYPES) else set()
-        cells = {"file": file, "caption": caption} | {
-            task: values[box] or "" for task, box in self._choices.items()
-        }
-        cells |= {name: int(name in present) for name in _FLAGS}
+        cells: dict[str, Any] = {"file": file, "caption": caption}
+        for task, box in self._boxes.items():
+            cells[task.name] = int(bool(values[box])) if task.kind == "flag" else values[box] or ""
+        cells |= {task.parent: 1 for task in self._boxes if task.parent and cells[task.name]}
         if (own := values[self._own].strip().lower()) and own not in cells:
             cells[own] = int(bool(values[self._applies]))
         kept = values[self._kept] or {}
         kept[key] = kept.get(key, {}) | cells
-        return {self._kept: kept, self._status: f"Saved. {len(kept)} memes labelled."}
+        return {
+            self._kept: kept,
+            self._status: f"Saved. {pages.count_of(len(kept), 'meme')} labelled.",
+        }
 
     def _export(self, values: Values, request: gr.Request) -> Values:
         if not values[self._kept]:
@@ -104,3 +111,11 @@ class Corrections:
                 self._uploads.grant(path, visitor_of(dict(request.cookies))), visible=True
             )
         }
+
+
+def _answer(task: Task, verdict: Verdict | None) -> str | bool | None:
+    if isinstance(verdict, Choice):
+        return verdict.label
+    if task.kind == "flag":
+        return bool(verdict and verdict.present)
+    return str(verdict.level) if verdict else None

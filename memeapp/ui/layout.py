@@ -7,22 +7,22 @@ from typing import Any
 import gradio as gr
 
 from memeapp import pages
-from memeapp.analyzer import Analyzer
+from memeapp.pipeline.pipeline import Pipeline
 from memeapp.store.inventory import inventory
 from memeapp.ui.collection_tab import CollectionTab
 from memeapp.ui.meme_tab import MemeTab
 from memeapp.ui.uploads import KEPT_SECONDS, Uploads
 
 
-def build(analyzer: Analyzer, uploads: Uploads) -> gr.Blocks:
+def build(pipeline: Pipeline, uploads: Uploads) -> gr.Blocks:
     def analyze(picture: str | None = None, text: str | None = "") -> dict[str, Any]:
         """Analyse a picture, a text, or both. A text replaces OCR."""
-        result = analyzer.analyze(picture, text=text or (None if picture else ""))
+        result = pipeline.analyze(picture, text=text or (None if picture else ""))
         return replace(result, source=Path(picture).name if picture else None).to_dict()
 
     def models() -> str:
         return pages.render(
-            "meme", "models", inventory(analyzer.stages.store, analyzer.device), analyzer.device
+            "meme", "models", inventory(pipeline.store, pipeline.device), pipeline.device
         )
 
     stay = (
@@ -33,13 +33,13 @@ def build(analyzer: Analyzer, uploads: Uploads) -> gr.Blocks:
     with gr.Blocks(title="memeapp", analytics_enabled=False) as app:
         gr.HTML(
             "<h1>memeapp</h1><p>What a meme says, and how it means it. "
-            f"{stay} Running on {analyzer.device.name.upper()}.</p>"
+            f"{stay} Running on {pipeline.device.name.upper()}.</p>"
         )
         with gr.Tabs() as tabs:
             with gr.Tab("One meme", id="meme"):
-                meme = MemeTab(analyzer, uploads)
+                meme = MemeTab(pipeline, uploads)
             with gr.Tab("Collection"):
-                CollectionTab(analyzer, uploads, meme, tabs)
+                CollectionTab(pipeline, uploads, meme, tabs)
             with gr.Tab("Models") as tab:
                 tab.select(models, outputs=gr.HTML(elem_id="models"), api_visibility="private")
         inputs = [gr.File(visible=False), gr.Textbox("", visible=False)]
@@ -48,6 +48,6 @@ def build(analyzer: Analyzer, uploads: Uploads) -> gr.Blocks:
             inputs,
             gr.JSON(visible=False),
             api_name="analyze",
-            concurrency_limit=2 * analyzer.workers,
+            concurrency_limit=2 * pipeline.workers,
         )
     return app

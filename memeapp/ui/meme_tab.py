@@ -10,19 +10,21 @@ import gradio as gr
 from markupsafe import Markup
 
 from memeapp import pages
-from memeapp.analyzer import Analyzer
 from memeapp.batch.inputs import Item, read_item
 from memeapp.explanation import explain
 from memeapp.faces.keypoints import REPRESENTATIONS
 from memeapp.media.decoding import decode
+from memeapp.pipeline.pipeline import Pipeline
+from memeapp.pipeline.registry import named_methods
 from memeapp.schema.errors import InputError
 from memeapp.schema.options import OCR_ENGINES
 from memeapp.schema.results import Analysis
-from memeapp.schema.tasks import EMOTIONS
+from memeapp.schema.tasks import flags_of
 from memeapp.ui.corrections import Corrections
 from memeapp.ui.drawing import drawing
 from memeapp.ui.events import Values, clickable, on, shown_errors
 from memeapp.ui.uploads import Uploads, visitor_of
+from memeapp.verdicts.rules import FlagRule
 
 _EXAMPLES = {path.stem: path for path in sorted((Path(__file__).parent / "examples").glob("*.jpg"))}
 _TABS = {
@@ -46,8 +48,8 @@ class Meme:
 
 
 class MemeTab:
-    def __init__(self, analyzer: Analyzer, uploads: Uploads) -> None:
-        self._analyzer, self._uploads = analyzer, uploads
+    def __init__(self, pipeline: Pipeline, uploads: Uploads) -> None:
+        self._pipeline, self._uploads = pipeline, uploads
         self._state = gr.State(Meme())
         with gr.Row():
             with gr.Column(scale=2, min_width=300):
@@ -146,27 +148,25 @@ class MemeTab:
                 visible=not self._uploads.shared,
             )
             self._thresholds = {
-                task: gr.Slider(
-                    0,
-                    1,
-                    self._analyzer.rules[task]["thresholds"][0],
-                    step=0.01,
-                    label=f"Threshold for {task}",
-                )
-                for task in ("misogyny", "offence")
+                task: gr.Slider(0, 1, default, step=0.01, label=f"Threshold for {task}")
+                for task, default in self._default_thresholds().items()
             }
         return examples
 
+    def _default_thresholds(self) -> dict[str, float]:
+        rules = {t.name: self._pipeline.rules[t.name] for t in self._pipeline.tasks if t.risk_from}
+        return {task: r.thresholds[0] for task, r in rules.items() if isinstance(r, FlagRule)}
+
     def _verdict_column(self) -> None:
         self._panels, self._whys, self._methods, self._why_buttons = {}, {}, {}, {}
-        methods = self._analyzer.stages.methods()
+        methods = named_methods(self._pipeline.store)
         with gr.Tabs():
             for tab, title in _TABS.items():
                 with gr.Tab(title, render_children=True):
                     self._panels[tab] = gr.HTML(
                         pages.render("meme", "message", _WELCOME), elem_id=tab
                     )
-                    tasks = EMOTIONS if tab == "emotion" else (tab,)
+                    tasks = [task.name for task in flags_of(tab)] or [tab]
                     if tab == "faces":
                         self._representation = gr.Radio(
                             list(REPRESENTATIONS), value="directed graph", label="Draw as"
@@ -193,9 +193,7 @@ class MemeTab:
         self._notes = gr.HTML(elem_id="notes")
         self._corrections = Corrections(self._uploads, self._state, _described)
 
-    def _offers(
-        self, name: str, settings: dict[str, Any], tab: str, tasks: tuple[str, ...]
-    ) -> bool:
+    def _offers(self, name: str, settings: dict[str, Any], tab: str, tasks: list[str]) -> bool:
         """On a shared server, a visitor's choice must not start a download."""
         covers = (
             settings.get("faces")
@@ -203,18 +201,18 @@ class MemeTab:
             else settings.get("tasks", {}).keys() & set(tasks)
         )
         return bool(covers) and not (
-            self._uploads.shared and self._analyzer.stages.store.find(name) is None
+            self._uploads.shared and self._pipeline.store.find(name) is None
         )
 
-    def chosen(self, values: Values) -> Analyzer:
-        """The analyzer with this visitor's settings."""
-        engine, defaults = values[self._engine], self._analyzer.rules
+    def chosen(self, values: Values) -> Pipeline:
+        """The pipeline with this visitor's settings."""
+        engine, defaults = values[self._engine], self._default_thresholds()
         moved = {
             task: values[slider]
             for task, slider in self._thresholds.items()
-            if values[slider] != defaults[task]["thresholds"][0]
+            if values[slider] != defaults[task]
         }
-        return self._analyzer.using(
+        return self._pipeline.using(
             ocr=engine,
             ocr_languages=None
             if engine == "default" or self._uploads.shared
@@ -234,18 +232,18 @@ class MemeTab:
     ) -> Values:
         """Show a picture's analysis, or a stored one. The input shows the picture too."""
         with shown_errors():
-            analyzer = self.chosen(values)
+            pipeline = self.chosen(values)
             try:
                 content = read_item(item) if item else None
                 frames = decode(content) if content else []
             except InputError as error:
-                stored, frames = stored or analyzer.failure(None, error), []
-            result = stored or analyzer.analyze(content, text=text)
+                stored, frames = stored or pipeline.failure(None, error), []
+            result = stored or pipeline.analyze(frames or None, text)
         shown = next((frame for frame in frames if frame.frame in result.frames[:1]), None)
         meme = Meme(
             item if shown else None, result, pages.data_uri(shown, _PREVIEW) if shown else None
         )
-        updates = self._shown(meme, values, analyzer) | {self._caption: _caption_of(result)}
+        updates = self._shown(meme, values, pipeline) | {self._caption: _caption_of(result)}
         if shown and content and not (uploaded and content.startswith(_BROWSER_FORMATS)):
             path = self._uploads.new_path("preview.jpg")
             path.write_bytes(pages.jpeg(shown, _PREVIEW))
@@ -257,7 +255,7 @@ class MemeTab:
     def _uploaded(self, values: Values, request: gr.Request) -> Values:
         if path := values[self._picture]:
             return self.open(values, Item(Path(path).name, path), request, uploaded=True)
-        return self._shown(Meme(), values, self._analyzer) | {self._caption: ""}
+        return self._shown(Meme(), values, self._pipeline) | {self._caption: ""}
 
     def _example(self, values: Values, event: gr.EventData, request: gr.Request) -> Values:
         path = _EXAMPLES[event.open]
@@ -286,21 +284,21 @@ class MemeTab:
         meme, text = values[self._state], values[self._caption]
         result: Analysis | None
         with shown_errors():
-            analyzer = self.chosen(values)
-            if meme.result and meme.result.width and meme.result.features:
-                result = analyzer.revise(meme.result, text)
+            pipeline = self.chosen(values)
+            # Without its picture, revising says what is missing.
+            revisable = meme.result and meme.result.width and meme.result.features
+            revising = (
+                meme.result and revisable and (pipeline.can_revise(meme.result) or not meme.item)
+            )
+            if meme.result and revising:
+                result = pipeline.revise(meme.result, text)
                 if result.error:  # keep the picture's part for the next edit
                     raise InputError(result.error)
-            elif meme.item:  # a stored result that has no vectors
-                result = analyzer.analyze(read_item(meme.item), text=text)
+            elif meme.item:  # a stored result that lacks the vectors of these methods
+                result = pipeline.analyze(read_item(meme.item), text=text)
             else:
-                result = analyzer.analyze(text=text) if text.strip() else None
-        return self._shown(
-            replace(meme, result=result),
-            values,
-            analyzer,
-            faces=not (result and result.width and meme.result and meme.result.features),
-        )
+                result = pipeline.analyze(None, text) if text.strip() else None
+        return self._shown(replace(meme, result=result), values, pipeline, faces=not revising)
 
     def _redrawn(self, values: Values) -> Values:
         return self._shown(values[self._state], values, self.chosen(values))
@@ -315,7 +313,7 @@ class MemeTab:
             )
         return {self._whys[tab]: pages.render("meme", "why", found, meme.result, meme.preview)}
 
-    def _shown(self, meme: Meme, values: Values, analyzer: Analyzer, faces: bool = True) -> Values:
+    def _shown(self, meme: Meme, values: Values, pipeline: Pipeline, faces: bool = True) -> Values:
         result = meme.result
         updates: Values = {
             self._state: meme,
@@ -334,13 +332,12 @@ class MemeTab:
                 ]
                 page = pages.render("meme", tab, result, meme.preview, drawings)
             else:
-                page = pages.render("meme", tab, result, analyzer.rules)
+                page = pages.render("meme", tab, result, pipeline.rules)
             updates[self._panels[tab]] = page
-        return (
-            updates
-            | dict.fromkeys(self._whys.values(), "")
-            | self._corrections.filled(result or Analysis())
-        )
+        before = values[self._state]
+        same = (before.item, before.preview) == (meme.item, meme.preview)
+        form = self._corrections.filled(result, before.result if same else None)
+        return updates | dict.fromkeys(self._whys.values(), "") | form
 
 
 def _caption_of(result: Analysis | None) -> str:

@@ -1,82 +1,68 @@
 """A method is a bundle that answers some of the tasks. The default heads answer the rest."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file
 
 from memeapp.media.pictures import Floats, Picture
-from memeapp.schema.results import Face, Features
-from memeapp.schema.tasks import MISOGYNY_TYPES
+from memeapp.ocr.engines import Engine
+from memeapp.schema.errors import BundleError
+from memeapp.schema.features import BundleId, Features
+from memeapp.schema.results import Face
+from memeapp.schema.tasks import TASKS, Task, own_task
+from memeapp.stages import Stages
 from memeapp.store.manifest import Bundle
-
-if TYPE_CHECKING:
-    from memeapp.ocr.engines import Engine
-
-WIDTH = 768
-# What each set of heads reads, of the picture's vector followed by the caption's.
-MODES = {"both": slice(0, 2 * WIDTH), "text": slice(WIDTH, 2 * WIDTH), "picture": slice(0, WIDTH)}
-# One hateful passage makes a whole caption hateful. Other tasks take the passages' mean.
-_BY_WORST_PASSAGE = ("offence", "misogyny", *MISOGYNY_TYPES)
-_HATEFUL = -1.0  # a logit, just under the default threshold
+from memeapp.verdicts.rules import ChoiceRule, FlagRule, MethodSettings, Rule
 
 
 class Method:
     """Each step leaves the default's answer alone unless a subclass covers it."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        self.bundle = bundle
-        self.name = bundle.manifest.name
-        self.tasks: dict[str, dict[str, Any]] = bundle.settings.get("tasks", {})
+    picture_encoder: BundleId | None = None  # whose vectors it reads
+    caption_encoder: BundleId | None = None
 
-    def engine(self) -> "Engine | None":
+    def __init__(self, bundle: Bundle, stages: Stages) -> None:
+        self.bundle, self.name, self.stages = bundle, bundle.manifest.name, stages
+        self.declared = bundle.settings_as(MethodSettings)
+        # By the name that the bundle has for each.
+        self.tasks = {key: task_of(key, rule) for key, rule in self.declared.tasks.items()}
+        self.rules = {task.name: self.declared.tasks[key] for key, task in self.tasks.items()}
+        for task in self.tasks.values():
+            if not _suits(self.rules[task.name], task):
+                raise BundleError(
+                    f'Bundle "{self.name}" has a rule that does not suit {task.name}.'
+                )
+
+    def engine(self) -> Engine | None:
         return None
 
-    def see(self, picture: Picture) -> Any:
-        """The work on the picture, which a caption edit need not repeat."""
+    def picture_features(self, picture: Picture) -> Any:
+        """Its own work on the picture, which a caption edit need not repeat."""
         return None
+
+    def can_read(self, features: Features) -> bool:
+        """Whether they hold what it needs of their picture."""
+        return True
 
     def logits(self, caption: str, features: Features) -> dict[str, Floats]:
+        """By the name of each task that it answers."""
         return {}
 
     def face(self, picture: Picture, keypoints: Floats, default: Face) -> Face:
         return default
 
 
-class Heads(Method):
-    """Linear heads on the encoders' vectors: one set each for both, text alone and picture alone."""
-
-    def __init__(self, bundle: Bundle) -> None:
-        super().__init__(bundle)
-        self._weights = load_file(bundle.file("heads.safetensors"))
-
-    def logits(self, caption: str, features: Features) -> dict[str, Floats]:
-        mode, passages = head_inputs(features)
-        return {
-            task: over_passages(task, head_logits(self._weights, task, mode, passages))
-            for task in self.tasks
-        }
+def task_of(key: str, rule: Rule) -> Task:
+    is_own = key not in TASKS or (isinstance(rule, FlagRule) and rule.own)
+    return own_task(key) if is_own else TASKS[key]
 
 
-def head_logits(weights: Mapping[str, Floats], task: str, mode: str, rows: Floats) -> Floats:
-    logits = rows @ weights[f"{task}.{mode}.weight"] + weights[f"{task}.{mode}.bias"]
-    if (task, mode) == ("misogyny", "both"):
-        # A picture never excuses a hateful caption. For milder ones this floor falls away.
-        alone = head_logits(weights, task, "text", rows[:, MODES["text"]])
-        return np.maximum(logits, np.minimum(alone, 2 * alone - _HATEFUL))
-    return logits
+def over_passages(task: Task, logits: Floats) -> Floats:
+    """One hateful passage makes a whole caption hateful. Other tasks take the passages' mean."""
+    return np.asarray(logits.max(0) if task.worst_passage else logits.mean(0))
 
 
-def over_passages(task: str, logits: Floats) -> Floats:
-    return np.asarray(logits.max(0) if task in _BY_WORST_PASSAGE else logits.mean(0))
-
-
-def head_inputs(features: Features) -> tuple[str, Floats]:
-    """The mode, and a row for each passage of the caption."""
-    picture, caption = features.picture, features.caption
-    if picture is None:
-        return "text", np.asarray(caption)
-    if caption is None:
-        return "picture", picture[None]
-    return "both", np.hstack([np.tile(picture, (len(caption), 1)), caption])
+def _suits(rule: Rule, task: Task) -> bool:
+    if isinstance(rule, ChoiceRule):
+        return rule.labels == task.labels and len(rule.weights) == task.outputs
+    return not task.labels and len(rule.thresholds) == task.outputs

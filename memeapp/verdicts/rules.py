@@ -1,15 +1,19 @@
-"""From logits to verdicts, by the labels and thresholds that each task's bundle gives."""
+"""The decision rules: from a task's logits to its answer, by the numbers in its bundle."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import field, replace
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Discriminator, Field, Tag
 
-from memeapp.schema.results import Choice, Emotion, Flag, Graded, Misogyny, MisogynyType
-from memeapp.schema.tasks import EMOTIONS, MISOGYNY_TYPES, TASKS
+from memeapp.schema.results import Choice, Flag, Verdict, best_label
+from memeapp.schema.tasks import Task, task_named
+from memeapp.schema.validation import model
 
 Numbers = NDArray[np.floating[Any]]
+Probability = Annotated[float, Field(ge=0, le=1)]
 
 
 def sigmoid(logits: Any) -> Numbers:
@@ -31,44 +35,86 @@ def level(scores: Numbers, thresholds: Any) -> NDArray[np.intp]:
     return np.asarray(np.cumprod(scores >= thresholds, axis=-1).sum(-1))
 
 
-class Verdicts:
-    """A task's rules have `labels`, `weights` and `sure_above`, or `thresholds` and `margin`."""
+@model
+class ChoiceRule:
+    labels: tuple[str, ...]
+    weights: tuple[float, ...]
+    sure_above: float
 
-    def __init__(
-        self, logits: Mapping[str, Numbers], rules: Mapping[str, Mapping[str, Any]], doubt: bool
-    ) -> None:
-        self._logits, self._rules, self._doubt = logits, rules, doubt
+    def answers(self, logits: Numbers) -> NDArray[np.intp]:
+        """The label's index, for any number of memes."""
+        return best_label(softmax(logits), self.weights)
 
-    def choice(self, task: str) -> Choice:
-        rule = self._rules[task]
-        sure_above = np.inf if self._doubt else rule["sure_above"]
-        return Choice.among(
-            rule["labels"], softmax(self._logits[task]), sure_above, rule["weights"]
-        )
+    def verdict(self, task: Task, logits: Numbers) -> Choice:
+        return Choice.among(self.labels, softmax(logits), self.sure_above, self.weights)
 
-    def emotion(self) -> Emotion:
-        return Emotion(*map(self._graded, EMOTIONS))
 
-    def misogyny(self) -> Misogyny:
-        whole = self._flag("misogyny")
-        types = {}
-        for name in MISOGYNY_TYPES:
-            given = self._flag(name)  # its head answers "if it is misogynous, is it of this type?"
-            reliable = self._rules[name]["reliable"]
-            unsure = whole.unsure or (whole.present and (given.unsure or not reliable))
-            score = round(whole.score * given.score, 4)
-            types[name] = MisogynyType(whole.present and given.present, score, unsure, reliable)
-        return Misogyny(whole.present, whole.score, whole.unsure, types)
+@model
+class FlagRule:
+    """For a flag, or a graded task."""
 
-    def custom(self) -> dict[str, Flag]:
-        return {task: self._flag(task) for task in self._logits if task not in TASKS}
+    thresholds: Annotated[tuple[Probability, ...], Field(min_length=1)]  # one for each level
+    margin: float  # a logit this near to the first threshold's is unsure
+    floor: float | None = None  # from this logit of the caption alone, no picture lowers it
+    reliable: bool = False  # of a child: it had examples enough to learn from
+    own: bool = False  # a user's label, even if a task of that name is declared
 
-    def _flag(self, task: str) -> Flag:
-        score, threshold = float(sigmoid(self._logits[task][0])), self._rules[task]["thresholds"][0]
-        close = abs(logit(score) - logit(threshold)) < self._rules[task]["margin"]
-        return Flag(score >= threshold, round(score, 4), bool(close or self._doubt))
+    def answers(self, logits: Numbers) -> NDArray[np.intp]:
+        """The level, for any number of memes."""
+        return level(sigmoid(logits), self.thresholds)
 
-    def _graded(self, task: str) -> Graded:
-        flag = self._flag(task)
-        steps = int(level(sigmoid(self._logits[task]), self._rules[task]["thresholds"]))
-        return Graded(flag.present, flag.score, flag.unsure, steps)
+    def verdict(self, task: Task, logits: Numbers) -> Flag:
+        steps, score = int(self.answers(logits)), float(sigmoid(logits[0]))
+        unsure = bool(abs(logit(score) - logit(self.thresholds[0])) < self.margin)
+        reliable = self.reliable if task.parent else None
+        return Flag(steps > 0, round(score, 4), unsure, steps if task.has_level else None, reliable)
+
+    def moved(self, threshold: float) -> "FlagRule":
+        return replace(self, thresholds=(threshold, *self.thresholds[1:]))
+
+
+@model
+class RiskRule:
+    slope: float = 1.0
+    shift: float = 0.0
+    threshold: Probability = 0.5
+
+
+Rule = ChoiceRule | FlagRule
+StoredRule = Annotated[
+    Annotated[ChoiceRule, Tag("choice")] | Annotated[FlagRule, Tag("flag")],
+    Discriminator(lambda rule: "choice" if isinstance(rule, dict) and "labels" in rule else "flag"),
+]
+
+
+@model
+class MethodSettings:
+    tasks: dict[str, StoredRule] = field(default_factory=dict)
+    risk: RiskRule = field(default_factory=RiskRule)  # only the default heads' is used
+    faces: bool = False  # it answers for faces
+    picture_encoder: str = "vision"  # of heads: which of the bundles that they require
+    caption_encoder: str = "language"
+
+
+def decide(
+    logits: Mapping[str, Numbers], rules: Mapping[str, Rule], doubt: bool
+) -> dict[str, Verdict]:
+    """A verdict for each task, by name. With `doubt`, every one of them is unsure."""
+    tasks = sorted(map(task_named, logits), key=lambda task: bool(task.parent))
+    verdicts: dict[str, Verdict] = {}
+    for task in tasks:
+        verdict = rules[task.name].verdict(task, logits[task.name])
+        if task.parent:
+            parent = verdicts.get(task.parent)
+            if not (isinstance(parent, Flag) and isinstance(verdict, Flag)):
+                continue
+            verdict = _given(parent, verdict)
+        verdicts[task.name] = replace(verdict, unsure=True) if doubt else verdict
+    return verdicts
+
+
+def _given(parent: Flag, child: Flag) -> Flag:
+    """A child's head answers "if the parent is present, is it of this kind?"."""
+    unsure = parent.unsure or (parent.present and (child.unsure or not child.reliable))
+    score = round(parent.score * child.score, 4)
+    return Flag(parent.present and child.present, score, unsure, reliable=child.reliable)

@@ -126,7 +126,7 @@ def test_parquet_has_typed_columns_and_the_format_version(cli, folder, tmp_path)
     cli("analyze", folder / "cat.jpg", "-o", tmp_path / "out.parquet")
     (row,) = parquet.read_table(tmp_path / "out.parquet").to_pylist()
     assert (row["format"], row["misogyny"], row["text"]) == (
-        1,
+        2,
         False,
         "YOU WOKE ME UP FOR THIS NONSENSE?",
     )

@@ -6,8 +6,12 @@ import pytest
 
 from memeapp import Analyzer, MemeappError
 from memeapp.batch.columns import flat
+from memeapp.pipeline.options import Options
+from memeapp.pipeline.pipeline import Pipeline
 from memeapp.runtime import devices
+from memeapp.stages import Stages
 from memeapp.store.network import Network
+from memeapp.store.store import Store
 from tests.samples import EXAMPLES
 
 without_cuda = pytest.mark.skipif(
@@ -44,18 +48,15 @@ def test_both_runtimes_together_are_refused(monkeypatch):
 
 
 def test_the_half_precision_graphs_agree_with_int8(analyzer):
-    half = Analyzer(device="cpu")
-    half.stages.device = HalfOnCpu("cpu")
-    ours, theirs = (
-        flat(one.analyze(EXAMPLES / "rocket.jpg").to_dict()) for one in (half, analyzer)
-    )
+    half = Pipeline(Stages(Store(), HalfOnCpu("cpu")), Options())
+    ours, theirs = (flat(one.analyze(EXAMPLES / "rocket.jpg")) for one in (half, analyzer))
     assert ours["text"] == theirs["text"]
     gaps = [abs(value - theirs[name]) for name, value in ours.items() if isinstance(value, float)]
     assert 0 < max(gaps) < 0.06
 
 
-def test_batching_gives_each_thread_its_own_answer(analyzer):
-    network = Network(analyzer.stages.bundle("ocr"), "detector", HalfOnCpu("cpu"))
+def test_batching_gives_each_thread_its_own_answer():
+    network = Network(Store().get("ocr"), "detector", HalfOnCpu("cpu"))
     rng = np.random.default_rng(0)
     pictures = [
         rng.uniform(-1, 1, (3, 64, 32 * (1 + index % 3))).astype(np.float32) for index in range(24)

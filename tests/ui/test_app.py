@@ -80,7 +80,7 @@ def test_an_example_is_redrawn_rejudged_and_corrected(page, url):
     page.get_by_text("Correct the labels").click()
     page.get_by_label("shaming").check()
     page.get_by_role("button", name="Save labels").click()
-    expect(page.get_by_text("1 memes labelled")).to_be_visible()
+    expect(page.get_by_text("1 meme labelled")).to_be_visible()
     page.reload()
     page.get_by_text("Correct the labels").click()
     page.get_by_role("button", name="Export as CSV").click()

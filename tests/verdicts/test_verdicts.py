@@ -8,21 +8,25 @@ from sklearn import metrics
 from memeapp.adaptation.calibration import auc, macro_f1, quadratic_kappa
 from memeapp.adaptation.fitting import fit_linear
 from memeapp.explanation import explain
-from memeapp.verdicts.rules import Verdicts, logit
+from memeapp.schema.tasks import TASKS
+from memeapp.verdicts.rules import decide, logit
 from tests.samples import EXAMPLES, HATEFUL
 from trainers.evaluation.metrics import calibration_error, estimate, mami_b, recall_at, weighted_f1
 
 LEVELS = arrays(int, 30, elements=st.integers(0, 3), fill=st.nothing())
 
 
-@given(arrays(float, (11, 3), elements=st.floats(-50, 50), fill=st.nothing()))
-def test_verdicts_never_contradict_each_other(analyzer, values):
-    verdicts = Verdicts(dict(zip(analyzer.rules, values, strict=True)), analyzer.rules, False)
-    misogyny, humour = verdicts.misogyny(), verdicts.emotion().humour
-    for kind in misogyny.types.values():
-        assert misogyny.present or not kind.present
-        assert 0 <= kind.score <= misogyny.score <= 1
-    assert humour.present == (humour.level > 0)
+@given(arrays(float, (len(TASKS), 7), elements=st.floats(-50, 50), fill=st.nothing()))
+def test_verdicts_never_contradict_each_other(pipeline, values):
+    logits = {t.name: row[: t.outputs] for t, row in zip(pipeline.tasks, values, strict=False)}
+    verdicts = decide(logits, pipeline.rules, False)
+    for task in pipeline.tasks:
+        verdict = verdicts[task.name]
+        if task.parent:
+            assert verdicts[task.parent].present or not verdict.present
+            assert 0 <= verdict.score <= verdicts[task.parent].score <= 1
+        if task.has_level:
+            assert verdict.present == (verdict.level > 0)
 
 
 @given(LEVELS, LEVELS)

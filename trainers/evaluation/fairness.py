@@ -6,10 +6,9 @@ from itertools import cycle
 
 import numpy as np
 
-from memeapp.analyzer import Analyzer
+from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.media.decoding import PictureLike, decode
 from memeapp.schema.results import Analysis
-from memeapp.verdicts.rules import Verdicts
 from trainers.datasets.blanks import CATS, MEN, WOMEN, blank
 from trainers.datasets.contrast import contrast_sentences
 from trainers.datasets.examples import in_split
@@ -23,10 +22,10 @@ def flagged_on(
     pictures: Sequence[PictureLike], analyzer: Analyzer, results: Sequence[Analysis]
 ) -> Array:
     """Which captions are flagged when they are put on these pictures in turn."""
-    seen = cycle([analyzer.see(decode(picture)[0]) for picture in pictures])
-    joined = (replace(next(seen), caption=r.features.caption) for r in results if r.features)
-    verdicts = (Verdicts(analyzer.logits("", both), analyzer.rules, False) for both in joined)
-    return np.array([verdict.misogyny().present for verdict in verdicts])
+    pipeline = pipeline_of(analyzer)
+    encoded = cycle([pipeline.encode_picture(decode(picture)[0]) for picture in pictures])
+    joined = (replace(next(encoded), captions=r.features.captions) for r in results if r.features)
+    return np.array([pipeline.judge("", both)["misogyny"].present for both in joined])
 
 
 def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:

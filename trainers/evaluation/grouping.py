@@ -24,7 +24,7 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
         ]
         layouts = layout_vectors(np.array([features.layout for features in seen]))
         vectors = np.array([features.picture for features in seen])
-        return template_names(analyzer.stages.bundle("templates"), layouts, vectors)
+        return template_names(workspace.store.get("templates"), layouts, vectors)
 
     entries = json.loads((workspace.data / "templates/templates.json").read_bytes())
     keys = [key for key, entry in entries.items() if entry["boxes"]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memeapp.analyzer import Analyzer
+from memeapp.analyzer import Analyzer, pipeline_of
 from trainers.datasets.examples import Example, in_split
 from trainers.evaluation import faces, fairness, grouping, reading, verdicts
 from trainers.evaluation.scores import Answers, scores_table
@@ -21,7 +21,9 @@ are consistent, which does not make them true, so read the scores on people's la
 
 def page(workspace: Workspace) -> str:
     analyzer = Analyzer(device="cpu")
-    bundles = ", ".join(f"{name} {version}" for name, version in analyzer.bundles().items())
+    bundles = ", ".join(
+        f"{name} {version}" for name, version in pipeline_of(analyzer).bundles().items()
+    )
     parts = [_PREFACE.format(bundles=bundles)]
     for module in (verdicts, fairness, reading, faces, grouping):
         parts += module.sections(workspace, analyzer)

@@ -10,7 +10,7 @@ from memeapp.adaptation.calibration import auc, macro_f1, quadratic_kappa
 from memeapp.analyzer import Analyzer
 from memeapp.batch.columns import flat
 from memeapp.schema.results import Analysis
-from memeapp.schema.tasks import CLASSES, GRADED, MISOGYNY_TYPES, TASKS
+from memeapp.schema.tasks import MISOGYNY_TYPES, task_named
 from trainers.datasets.examples import Example
 from trainers.evaluation.markdown import table
 from trainers.evaluation.metrics import Array, Measure, chance, estimate, mami_b
@@ -58,11 +58,12 @@ class Answers:
 
     def take(self, results: Sequence[Analysis]) -> None:
         self.results = results
-        self.table = pd.DataFrame([flat(result.to_dict()) for result in results])
+        self.table = pd.DataFrame([flat(result) for result in results])
 
     def tasks(self) -> list[str]:
+        """Those that are both labelled and answered."""
         labelled = dict.fromkeys(task for example in self.examples for task in example.labels)
-        return [task for task in labelled if task in TASKS or f"custom_{task}" in self.table]
+        return [task for task in labelled if task_named(task).name in self.table]
 
     def truth(self, task: str) -> Array:
         """-1 where an example has no such label."""
@@ -71,29 +72,31 @@ class Answers:
 
     def found(self, task: str) -> Array:
         """A class index, a level, or 0 and 1."""
-        if task in CLASSES:
-            return np.array(list(map(CLASSES[task].index, self.table[task])))
-        return np.array(self._column(task, "_level" * (task in GRADED)), int)
+        declared = task_named(task)
+        if declared.labels:
+            return np.array(list(map(declared.labels.index, self.table[task])))
+        column = f"{task}_level" if declared.kind == "graded" else declared.name
+        return np.array(self.table[column], int)
 
     def chances(self, task: str) -> Array:
-        if task in CLASSES:
-            return np.array(self.table[[f"{task}_{label}" for label in CLASSES[task]]])
-        return np.array(self._column(task, "_score"))
+        declared = task_named(task)
+        scores = np.array(self.table[declared.score_columns])
+        return scores if declared.labels else scores[:, 0]
 
     def scores(self, tasks: Sequence[str], labels: str) -> Iterator[Score]:
         for task in tasks:
             known = self.truth(task) >= 0
             truth, found = self.truth(task)[known], self.found(task)[known]
-            if task in CLASSES:
+            if task_named(task).labels:
                 yield Score(f"{task}, macro-F1", labels, macro_f1, truth, found)
             elif 0 < np.count_nonzero(truth) < len(truth):
                 name = f"{task} ({np.count_nonzero(truth)} positive)"
                 yield Score(f"{name}, AUC", labels, auc, truth, self.chances(task)[known])
-                if task in GRADED:
+                if task_named(task).kind == "graded":
                     yield Score(
                         f"{task} level, quadratic kappa", labels, quadratic_kappa, truth, found
                     )
-                if task not in MISOGYNY_TYPES:
+                if not task_named(task).parent:
                     name = f"{task}, macro-F1" + " (MAMI's A)" * (
                         task == "misogyny" and "shaming" in tasks
                     )
@@ -104,6 +107,3 @@ class Answers:
             )
             known = truth.min(1) >= 0
             yield Score("misogyny types, MAMI's B", labels, mami_b, truth[known], found[known])
-
-    def _column(self, task: str, suffix: str) -> pd.Series:
-        return self.table[(task if task in TASKS else f"custom_{task}") + suffix]

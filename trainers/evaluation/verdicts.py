@@ -8,11 +8,13 @@ from functools import partial
 import numpy as np
 
 from memeapp.adaptation.calibration import auc
-from memeapp.analyzer import Analyzer
-from memeapp.encoders.language import LanguageEncoder
-from memeapp.encoders.vision import VisionEncoder
+from memeapp.analyzer import Analyzer, pipeline_of
+from memeapp.pipeline.options import Options
+from memeapp.pipeline.pipeline import Pipeline
 from memeapp.runtime.devices import CPU
-from memeapp.schema.tasks import CLASSES, EMOTIONS, MISOGYNY_TYPES
+from memeapp.schema.tasks import CLASSES, TASKS
+from memeapp.stages import Stages
+from memeapp.store.manifest import Bundle
 from trainers.datasets import texts
 from trainers.datasets.examples import Example, in_split
 from trainers.datasets.memes import labelled_memes
@@ -22,7 +24,6 @@ from trainers.evaluation.scores import Answers, Score, scores_table
 from trainers.export.float_models import float_bundle
 from trainers.workspace import Workspace
 
-_MAIN = ["sentiment", *EMOTIONS, "misogyny"]
 _MET_PEOPLE = "MET-Meme's annotators"
 _REDDIT_POSTS = 2000
 
@@ -31,10 +32,18 @@ def held_out_memes(workspace: Workspace) -> list[Example]:
     return [m for m in in_split(labelled_memes(workspace.data), "test") if m.source == "met-meme"]
 
 
+def model_labelled(memes: Answers, children: bool = False) -> list[str]:
+    """The declared tasks that the bundles answer. Only people labelled the feeling."""
+    scored = set(memes.tasks()) - {"feeling"}
+    return [t.name for t in TASKS.values() if t.name in scored and (children or not t.parent)]
+
+
 def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
     memes = Answers(workspace, analyzer, held_out_memes(workspace), transcripts=False)
     yield "## Memes\n\nMET-Meme's pictures in the test split."
-    yield scores_table([*memes.scores([*_MAIN, *MISOGYNY_TYPES], "model"), *_by_people(memes)])
+    yield scores_table(
+        [*memes.scores(model_labelled(memes, children=True), "model"), *_by_people(memes)]
+    )
 
     edos = Answers(workspace, analyzer, in_split(texts.edos(workspace.data), "test"), True)
     posts = random.Random(0).sample(texts.online_misogyny(workspace.data), _REDDIT_POSTS)
@@ -52,7 +61,7 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
 
     yield "## Calibration, and `unsure`\n\nOn the test memes. The feeling's labels are people's."
     header = ("Task", "Calibration error", "Unsure", "Accuracy on all", "Accuracy on the rest")
-    yield table(header, (_trust(memes, task) for task in (*_MAIN, "feeling")))
+    yield table(header, (_trust(memes, task) for task in (*model_labelled(memes), "feeling")))
 
     yield "## For moderators\n\nThe precision is at the default threshold."
     yield scores_table([*_queue(memes, "memes, model"), *_queue(edos, "EDOS's annotators")])
@@ -62,7 +71,9 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
         "with both encoders in float32 and the same heads."
     )
     exact = _in_float(workspace, analyzer, memes)
-    pairs = zip(*(answers.scores(_MAIN, "") for answers in (memes, exact)), strict=True)
+    pairs = zip(
+        *(answers.scores(model_labelled(memes), "") for answers in (memes, exact)), strict=True
+    )
     values = ((a.name, a.measure(a.truth, a.found), b.measure(b.truth, b.found)) for a, b in pairs)
     yield table(
         ("Measure", "Shipped", "Float", "Difference"),
@@ -103,15 +114,18 @@ def _queue(answers: Answers, labels: str) -> Iterator[Score]:
 
 
 def _in_float(workspace: Workspace, analyzer: Analyzer, memes: Answers) -> Answers:
-    exact = Analyzer(only="sentiment,emotion,misogyny", device="cpu")
-    exact.stages.once("vision", lambda: VisionEncoder(float_bundle("vision", workspace.cache), CPU))
-    exact.stages.once(
-        "language", lambda: LanguageEncoder(float_bundle("language", workspace.cache), CPU)
-    )
+    class FloatStages(Stages):
+        def bundle(self, name: str, version: str | None = None) -> Bundle:
+            if name in ("vision", "language"):
+                return self.once(float_bundle, name, workspace.cache)
+            return super().bundle(name, version)
+
+    parts = {task.part for task in TASKS.values()}
+    exact = Pipeline(FloatStages(workspace.store, CPU), Options.given(only=parts))
     given = [
         (meme.picture, text) for meme, text in zip(memes.examples, memes.table.text, strict=True)
     ]
-    label = f"float_{workspace.fingerprint(*analyzer.bundles())}"
+    label = f"float_{workspace.fingerprint(*pipeline_of(analyzer).bundles())}"
     answers = copy.copy(memes)
-    answers.take(workspace.cached(label, given, lambda meme: exact.analyze_here(*meme)))
+    answers.take(workspace.cached(label, given, lambda meme: exact.analyze_inline(*meme)))
     return answers

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from memeapp.analyzer import Analyzer
+from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.encoders.language import LanguageEncoder
 from memeapp.encoders.vision import VisionEncoder
 from memeapp.media.decoding import decode
 from memeapp.media.pictures import Floats
 from memeapp.runtime.devices import choose_device
+from memeapp.schema.migrations import RESULT_FORMAT
 from memeapp.schema.results import Analysis
 from memeapp.store.store import DEFAULT_BUNDLES
 from trainers.datasets.examples import Example
@@ -39,13 +40,20 @@ def analyses(
     memes: Sequence[tuple[Path | bytes | None, str | None]],
 ) -> list[Analysis]:
     """The product's own results, for pairs of a picture and a given caption."""
-    own = [method.bundle.manifest.fingerprint for method in analyzer.methods]
-    stages = [name for name in analyzer.bundles() if name in DEFAULT_BUNDLES]
+    pipeline = pipeline_of(analyzer)
+    own = [method.bundle.manifest.fingerprint for method in pipeline.methods]
+    stages = [name for name in pipeline.bundles() if name in DEFAULT_BUNDLES]
     key = repr(
-        (sorted(analyzer.parts), analyzer.options.get("ocr"), own, workspace.fingerprint(*stages))
+        (
+            RESULT_FORMAT,
+            sorted(pipeline.options.parts),
+            pipeline.options.ocr,
+            own,
+            workspace.fingerprint(*stages),
+        )
     )
     label = f"analyses_{hashlib.sha256(key.encode()).hexdigest()[:12]}"
-    return workspace.cached(label, memes, lambda meme: analyzer.analyze_here(*meme))
+    return workspace.cached(label, memes, lambda meme: pipeline.analyze_inline(*meme))
 
 
 def caption_vectors(workspace: Workspace, captions: Sequence[str]) -> list[Floats | None]:

@@ -110,6 +110,7 @@ def build(job: Job) -> Bundle:
         {"validation sentiment, macro-F1": shipped.validation},
         tasks=shipped.rules,
         side=job.side,
+        width=pictures.shape[1],
         words=" ".join(glove),
     )
 

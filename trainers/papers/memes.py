@@ -12,11 +12,13 @@ from torch.nn import functional
 
 from memeapp.adaptation.calibration import Labels, macro_f1
 from memeapp.adaptation.fitting import probabilities, rule_of, targets_of
-from memeapp.papers.system import calibrated, words_of
+from memeapp.papers.system import Calibration, words_of
+from memeapp.pipeline.registry import default_heads
 from memeapp.schema.errors import InputError
-from memeapp.schema.results import Features
-from memeapp.schema.tasks import CLASSES, MISOGYNY_TYPES
-from memeapp.verdicts.rules import Numbers, level
+from memeapp.schema.features import Features
+from memeapp.schema.tasks import CLASSES, MISOGYNY_TYPES, task_named
+from memeapp.schema.validation import parsed
+from memeapp.verdicts.rules import MethodSettings, Numbers, Rule
 from trainers.datasets.examples import Example
 from trainers.datasets.memes import labelled_memes, with_memotion_labels
 from trainers.evaluation.metrics import Array
@@ -83,15 +85,22 @@ def frequent_words(labels: LabelSet) -> list[str]:
 
 def default_answers(job: Job, labels: LabelSet) -> dict[str, Labels]:
     """For the test memes; zeros for the others."""
-    rows, heads = labels.rows("test"), job.stages.method("heads")
+    rows, heads = labels.rows("test"), default_heads(job.stages)
     memes = [labels.memes[row] for row in rows]
     pictures = picture_vectors(job.workspace, [meme.picture for meme in memes if meme.picture])
     captions = caption_vectors(job.workspace, [meme.text for meme in memes])
-    found = [heads.logits("", features) for features in map(Features, pictures, captions)]
+    features = (
+        Features(
+            {heads.picture_encoder: picture},
+            {} if caption is None else {heads.caption_encoder: caption},
+        )
+        for picture, caption in zip(pictures, captions, strict=True)
+    )
+    found = [heads.logits("", each) for each in features]
     logits = {task: np.zeros((len(labels.memes), len(row))) for task, row in found[0].items()}
     for task, matrix in logits.items():
         matrix[rows] = [one[task] for one in found]
-    return _decided(logits, heads.tasks)
+    return _decided(logits, heads.rules)
 
 
 def width(tasks: Sequence[str]) -> int:
@@ -140,6 +149,7 @@ def judged(
             torch.cat([network(*(t.to(DEVICE) for t in part)) for part in parts]).cpu().numpy()
         )
     rules: Rules = {}
+    logits = {}
     for task, columns in _columns(tasks).items():
         rows, truth = labels.rows("validation", task), labels.of(task)
         rule = rules[task] = {"columns": [columns.start, columns.stop]}
@@ -150,8 +160,9 @@ def judged(
             task, outputs[None, rows, columns], targets_of(task, truth[rows])
         )
         rule |= {"scale": max(float(scale), 0.05), "shift": shift.tolist()}
-        rule |= rule_of(task, [(truth[rows], probabilities(task, calibrated(outputs[rows], rule)))])
-    answers = _decided({task: calibrated(outputs, rule) for task, rule in rules.items()}, rules)
+        logits[task] = parsed(Calibration, rule).logits(outputs)
+        rule |= rule_of(task, [(truth[rows], probabilities(task, logits[task][rows]))])
+    answers = _decided(logits, parsed(MethodSettings, {"tasks": rules}).tasks)
     rows = labels.rows("validation", tasks[0])
     return Trained(
         network, rules, answers, macro_f1(labels.of(tasks[0])[rows], answers[tasks[0]][rows])
@@ -191,12 +202,7 @@ def _columns(tasks: Sequence[str]) -> dict[str, slice]:
     return dict(zip(tasks, map(slice, ends, ends[1:]), strict=True))
 
 
-def _decided(logits: Mapping[str, Numbers], rules: Rules) -> dict[str, Labels]:
-    answers: dict[str, Labels] = {}
-    for task, rule in rules.items():
-        scores = probabilities(task, logits[task])
-        if task in CLASSES:
-            answers[task] = (scores * rule["weights"]).argmax(1)
-        else:
-            answers[task] = level(scores, rule["thresholds"])
-    return answers | {t: answers[t] * answers["misogyny"] for t in MISOGYNY_TYPES if t in answers}
+def _decided(logits: Mapping[str, Numbers], rules: Mapping[str, Rule]) -> dict[str, Labels]:
+    answers: dict[str, Labels] = {task: rule.answers(logits[task]) for task, rule in rules.items()}
+    parents = {task: parent for task in answers if (parent := task_named(task).parent)}
+    return answers | {task: answers[task] * answers[parent] for task, parent in parents.items()}

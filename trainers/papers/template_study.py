@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from memeapp.analyzer import Analyzer
+from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.schema.results import Analysis
 from trainers.datasets.rendering import rendered_memes
 from trainers.evaluation.text_metrics import words
@@ -37,7 +37,9 @@ def study_templates(job: Job) -> None:
             results = analyses(workspace, analyzer, [(file, None) for file in files])
             whole = list(map(_extracted, results, captions))
             faces = (
-                _face_columns(results, whole, expected) if "faces" in analyzer.parts else [None] * 3
+                _face_columns(results, whole, expected)
+                if pipeline_of(analyzer).options.reports("faces")
+                else [None] * 3
             )
             rows.append((template, system, sum(whole), *faces))
     job.study.section(

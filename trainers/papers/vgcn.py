@@ -145,6 +145,7 @@ def build(job: Job) -> Bundle:
         {"validation misogyny, macro-F1": trained.validation},
         tasks=trained.rules,
         side=job.side,
+        width=inputs[-1].shape[1],
         nodes=" ".join(map(str, vocabulary)),
     )
 

@@ -13,7 +13,7 @@ from memeapp.media.pictures import Floats
 from memeapp.schema.errors import InputError
 from memeapp.schema.tasks import CLASSES, GRADED, MISOGYNY_TYPES
 from memeapp.store.manifest import Bundle, Manifest, own_version
-from memeapp.verdicts.methods import MODES, WIDTH, head_logits
+from memeapp.verdicts.heads import head_logits
 from memeapp.verdicts.rules import Numbers
 from trainers.datasets import texts
 from trainers.datasets.blanks import training_blanks
@@ -22,10 +22,19 @@ from trainers.datasets.examples import Example, in_split
 from trainers.datasets.memes import labelled_memes
 from trainers.export.bundle import RESEARCH_ONLY, Export
 from trainers.features.vectors import caption_vectors, picture_vectors, with_captions
-from trainers.training.stacking import Probe, Sample, blend, fit_probes, type_is_reliable
+from trainers.training.stacking import (
+    MODES,
+    WIDTH,
+    Probe,
+    Sample,
+    blend,
+    fit_probes,
+    type_is_reliable,
+)
 from trainers.workspace import Workspace
 
 _BLANK_WEIGHT = 40
+_FLOORS = {"misogyny": -1.0}  # a logit, just under the default threshold
 _LEAST_CAUGHT = 0.85  # of hateful sentences: it caps the misogyny threshold
 # How each of MET-Meme's feelings speaks for negative, neutral and positive.
 _POLARITY = np.array([[-1, 0, 1]] * 2 + [[1, 0, -1]] * 4 + [[0, 0, 0]]) / 4
@@ -153,13 +162,13 @@ def _fit(
         for mode in MODES:
             for vectors, labels in (sample.select(task, mode) for sample in (held, *extra[mode])):
                 if len(labels) and (not sets or (task == "misogyny" and mode != "picture")):
-                    logits = head_logits(weights, task, mode, vectors)
+                    logits = head_logits(weights, task, mode, vectors, _FLOORS.get(task))
                     sets.append((labels, probabilities(task, logits)))
         if not sets:
             raise InputError(
                 f'No validation meme has a label for "{task}". Label more memes, or drop the column.'
             )
-        rules[task] = rule_of(task, sets)
+        rules[task] = rule_of(task, sets) | ({"floor": _FLOORS[task]} if task in _FLOORS else {})
         if task == "misogyny" and extra["both"]:
             hateful, found = sets[-1]  # the contrast sentences
             highest = np.floor(100 * np.quantile(found[hateful > 0], 1 - _LEAST_CAUGHT)) / 100

@@ -62,7 +62,7 @@ def build(workspace: Workspace) -> Bundle:
                 "Our model-written, model-labelled contrast sentences",
             ],
             limits=["English only.", "It ignores letter case, so shouting means nothing to it."],
-            settings={"window": WINDOW},
+            settings={"window": WINDOW, "start_id": 0, "pad_id": 1, "end_id": 2},
         )
     )
 

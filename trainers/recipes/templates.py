@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
-from memeapp.analyzer import Analyzer
+from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.collection.grouping import layout_vectors, template_likeness
 from memeapp.encoders.vision import layout_of
 from memeapp.media.decoding import decode
@@ -21,17 +21,17 @@ _MARGIN = 0.51  # below it, wrong names appear among the training memes
 
 
 def build(workspace: Workspace) -> Bundle:
-    analyzer = Analyzer(only="sentiment")
+    encode = pipeline_of(Analyzer(only="sentiment")).encode_picture
     entries = json.loads((workspace.data / "templates/templates.json").read_bytes())
 
     def signature(key: str) -> tuple[np.ndarray, np.ndarray]:
         """The vector of the template with and without writing on it, and the blank one's layout."""
-        blank = analyzer.see(decode(workspace.data / f"templates/{key}.webp")[0])
+        blank = encode(decode(workspace.data / f"templates/{key}.webp")[0])
         written = [
             decode(file)[0]
             for file, _ in rendered_memes(workspace.data, [None], 1, 2 * len(key), [key])
         ]
-        vector = np.array([seen.picture for seen in (*map(analyzer.see, written), blank)]).sum(0)
+        vector = np.array([each.picture for each in (*map(encode, written), blank)]).sum(0)
         return vector / np.linalg.norm(vector), np.asarray(blank.layout)
 
     found = workspace.cached(

@@ -10,8 +10,11 @@ from memeapp.adaptation.calibration import Labels
 from memeapp.adaptation.fitting import fit_linear, probabilities, targets_of
 from memeapp.media.pictures import Floats
 from memeapp.schema.tasks import CLASSES
-from memeapp.verdicts.methods import MODES, WIDTH
+from memeapp.verdicts.heads import modes
 from memeapp.verdicts.rules import Numbers
+
+WIDTH = 768  # of each encoder's vectors
+MODES = modes(WIDTH, WIDTH)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,125 @@
+"""A labels table's rows, joined to vectors of the encoders that are to be fitted on."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from memeapp.adaptation.labels import labels_of, own_labels
+from memeapp.batch.formats import read_results
+from memeapp.batch.inputs import Inputs, Item, item_at
+from memeapp.batch.tables import TEXT_COLUMNS, Row, RowIndex, read_table
+from memeapp.encoders.wording import normalise
+from memeapp.pipeline.pipeline import Pipeline
+from memeapp.runtime.workers import in_order
+from memeapp.schema.errors import InputError
+from memeapp.schema.features import Features
+from memeapp.schema.results import Analysis
+
+
+@dataclass(frozen=True)
+class Example:
+    file: str  # in full, so that a refit finds it from any folder
+    caption: str  # empty if it was read from the picture
+    labels: dict[str, int]
+    features: Features
+
+
+def labelled_examples(pipeline: Pipeline, table: Path, results: Path | None) -> list[Example]:
+    """For its last method. Vectors come from `results` if that one's encoders made them."""
+    base = pipeline.methods[-1]
+    rows = read_table(table)
+    own = own_labels(rows)
+    labels = {row.line: labels_of(row, own, table) for row in rows}
+    rows = [row for row in rows if labels[row.line]]
+    stored = _stored(rows, table, results) if results else {}
+    files = {row.line: _file(row, table, stored.get(row.line)) for row in rows}
+    features = {
+        row.line: _recaptioned(pipeline, result, _caption(row))
+        for row in rows
+        if (result := stored.get(row.line)) and base.can_read(result.features or Features())
+    }
+    unread = [row for row in rows if row.line not in features]
+    items = [_picture(row, table, files[row.line], stored.get(row.line)) for row in unread]
+    for row, result in zip(unread, _analyses(pipeline, items), strict=True):
+        if result.features is None:
+            raise InputError(f"{table}, line {row.line}: {row.file}: {result.error}")
+        features[row.line] = result.features
+    return [
+        Example(files[row.line], _caption(row), labels[row.line], features[row.line])
+        for row in rows
+    ]
+
+
+def _stored(rows: Sequence[Row], table: Path, results: Path) -> dict[int, Analysis]:
+    index, found = RowIndex(rows, table), {}
+    for stored in read_results(results):
+        if stored.result is None:
+            raise InputError(
+                f"{results} is a CSV, which holds no vectors. Give JSON Lines or Parquet."
+            )
+        if stored.result.features and (row := index.find(stored.result.source or "")):
+            if row.line in found:
+                raise InputError(
+                    f'{table}, line {row.line}: "{row.file}" fits several results. '
+                    "Give more of its path."
+                )
+            found[row.line] = stored.result
+    return found
+
+
+def _file(row: Row, table: Path, result: Analysis | None) -> str:
+    """It is looked for where its result says, from the table's folder, then from the current one."""
+    source = (result.source if result else None) or row.file
+    places = [source] if result else []
+    found = filter(os.path.isfile, [*places, str(table.parent / row.file), row.file])
+    return os.path.abspath(next(found, source))
+
+
+def _picture(row: Row, table: Path, file: str, result: Analysis | None) -> Item:
+    if (item := item_at(file)) is None:
+        raise InputError(f'{table}, line {row.line}: "{row.file}" {_lack(result)}')
+    read = result.text.value if result and result.text else None
+    return replace(item, text=_caption(row) or read)
+
+
+def _recaptioned(pipeline: Pipeline, result: Analysis, given: str) -> Features:
+    features, read = result.features or Features(), result.text.value if result.text else None
+    changed = given and normalise(given) != normalise(read or "")
+    outdated = features.captions and pipeline.methods[-1].caption_encoder not in features.captions
+    if not (changed or outdated):
+        return features
+    if not (caption := given or read):
+        raise InputError(
+            f"The result for {result.source} has another encoder's vector of its caption, and not "
+            "the caption. Analyse it again, or leave out --results."
+        )
+    return pipeline.with_caption(features, caption)
+
+
+def _lack(result: Analysis | None) -> str:
+    if result and result.features:
+        encoder = next(iter(result.features.pictures))
+        return f"is not a file here, and its result has vectors of another encoder, {encoder}."
+    return "is not a file here, nor among the --results."
+
+
+def _analyses(pipeline: Pipeline, items: Sequence[Item]) -> Iterable[Analysis]:
+    """Not through `Batch`, whose twins come back with the default encoders' vectors alone."""
+
+    def analyze(item: Item) -> Analysis:
+        try:
+            return pipeline.analyze_inline(inputs.read(item), item.text)
+        except InputError as error:
+            return pipeline.failure(item.source, error)
+
+    with closing(Inputs()) as inputs:
+        results = in_order(analyze, items, pipeline.workers)
+        yield from tqdm(results, total=len(items), disable=None if items else True)
+
+
+def _caption(row: Row) -> str:
+    return row.first(TEXT_COLUMNS) or ""

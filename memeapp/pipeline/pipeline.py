@@ -1,0 +1,271 @@
+"""From a meme to its analysis, one small step after another."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from memeapp.encoders.vision import layout_of
+from memeapp.encoders.wording import normalise
+from memeapp.media.decoding import PictureLike, decode
+from memeapp.media.pictures import Floats, Picture
+from memeapp.ocr.engines import Engine
+from memeapp.ocr.reader import read_caption
+from memeapp.pipeline import notes
+from memeapp.pipeline.options import Options
+from memeapp.pipeline.registry import default_heads, method_named
+from memeapp.runtime.workers import cores, in_order, run_inline
+from memeapp.schema.errors import InputError, UsageError
+from memeapp.schema.features import BundleId, Features
+from memeapp.schema.results import Analysis, Caption, Face, verdict_fields
+from memeapp.schema.tasks import OWN, Task, task_named
+from memeapp.stages import Stages
+from memeapp.verdicts.methods import Method
+from memeapp.verdicts.risk import assess
+from memeapp.verdicts.rules import RiskRule, decide
+
+MAX_CAPTION = 20_000  # characters
+Meme = PictureLike | list[Picture]  # a list holds frames that are decoded already
+Start = Callable[..., Future[Any]]  # as an executor's `submit`
+_GPU_WORKERS = 4  # a core: most of them wait for a batch to come back
+
+
+class Pipeline:
+    """Some options, applied to stages that other pipelines may share. Safe on many threads."""
+
+    def __init__(self, stages: Stages, options: Options) -> None:
+        self._stages, self.options = stages, options
+        self.store, self.device = stages.store, stages.device
+        if options.ocr != "default":
+            stages.ocr(options.ocr, options.ocr_languages)  # a missing engine fails now
+        chosen = [method_named(stages, name) for name in options.method]
+        self.methods: list[Method] = [default_heads(stages), *chosen] if options.judges else chosen
+        self.rules, self.risk_rule = options.with_thresholds(
+            {task: rule for method in self.methods for task, rule in method.rules.items()},
+            self.methods[0].declared.risk if options.judges else RiskRule(),
+        )
+        judging = self.methods if options.judges else []
+        self.picture_encoders = _distinct(method.picture_encoder for method in judging)
+        self.caption_encoders = _distinct(method.caption_encoder for method in judging)
+        named = tuple(method.name for method in chosen if method.name != "heads")
+        self.recorded_options = replace(options, method=named).recorded()
+
+    def using(self, **changes: Any) -> "Pipeline":
+        return Pipeline(self._stages, self.options.changed(**changes))
+
+    @property
+    def workers(self) -> int:
+        """How many memes to have in hand at once."""
+        return cores() * (1 if self.device.name == "cpu" else _GPU_WORKERS)
+
+    @property
+    def tasks(self) -> list[Task]:
+        """Those that its methods answer."""
+        return [task_named(name) for name in self.rules]
+
+    @property
+    def own_labels(self) -> list[str]:
+        return [task.title for task in self.tasks if task.part == OWN]
+
+    def analyze(self, meme: Meme | None, text: str | None = None) -> Analysis:
+        """One meme as soon as can be: its stages run side by side. `text` replaces OCR."""
+        return self._guarded(meme, text, self._pool().submit)
+
+    def analyze_inline(self, meme: Meme | None, text: str | None = None) -> Analysis:
+        """On the calling thread alone, for callers that fill the cores themselves."""
+        return self._guarded(meme, text, run_inline)
+
+    def analyze_many(self, memes: Iterable[Meme]) -> Iterator[Analysis]:
+        return in_order(self.analyze_inline, memes, self.workers)
+
+    def revise(self, analysis: Analysis, text: str) -> Analysis:
+        """New verdicts for another caption. Only the text side runs again."""
+        if analysis.features is None:
+            raise UsageError("Only a result that has verdicts can be revised.")
+        try:
+            _check_caption(text, has_picture=analysis.width is not None)
+        except InputError as error:
+            return self.failure(analysis.source, error)
+        bundles = analysis.bundles | self.bundles(picture=False)
+        features = self.with_caption(analysis.features, text)
+        return self._judged(replace(analysis, bundles=bundles), Caption(text), features)
+
+    def can_revise(self, analysis: Analysis) -> bool:
+        """Whether it holds all that these methods need of its picture."""
+        features = analysis.features
+        return features is not None and all(method.can_read(features) for method in self.methods)
+
+    def failure(self, source: str | None, error: InputError) -> Analysis:
+        return Analysis(source, "error", str(error), options=self.recorded_options)
+
+    def read(self, frames: Sequence[Picture]) -> Caption:
+        return read_caption(self._engine(), sorted(frames, key=lambda picture: picture.frame))
+
+    def find_faces(self, picture: Picture) -> tuple[Face, ...]:
+        faces = []
+        for mesh in self._stages.faces().find(picture):
+            face = self._stages.expression().read(picture, mesh)
+            for method in self.methods:
+                face = method.face(picture, mesh.keypoints, face)
+            faces.append(face)
+        return tuple(faces)
+
+    def encode_picture(self, picture: Picture) -> Features:
+        """All that the verdicts need of a picture."""
+        vectors = {
+            each: self._stages.vision(each).encode(picture) for each in self.picture_encoders
+        }
+        by_method = {method.name: method.picture_features(picture) for method in self.methods}
+        return Features(vectors, {}, layout_of(picture), by_method)
+
+    def encode_caption(self, caption: str) -> dict[BundleId, Floats]:
+        """Nothing, for an empty caption."""
+        found = {
+            each: self._stages.language(each).encode(caption) for each in self.caption_encoders
+        }
+        return {encoder: vectors for encoder, vectors in found.items() if vectors is not None}
+
+    def with_caption(self, features: Features, caption: str) -> Features:
+        return replace(features, captions=self.encode_caption(caption))
+
+    def logits(self, caption: str, features: Features) -> dict[str, Floats]:
+        """By task, from the last method that answers it."""
+        return {
+            task: row
+            for method in self.methods
+            for task, row in method.logits(caption, features).items()
+        }
+
+    def judge(self, caption: str, features: Features, doubt: bool = False) -> dict[str, Any]:
+        """A result's verdict fields. Risk comes from all tasks, whichever parts are reported."""
+        logits = self.logits(caption, features)
+        verdicts = decide(logits, self.rules, doubt)
+        reported = {n: v for n, v in verdicts.items() if self.options.reports(task_named(n).part)}
+        return verdict_fields(reported) | assess(logits, verdicts, self.risk_rule)
+
+    def load(self, pictures: bool = True) -> None:
+        """Pull and load now what would otherwise wait for the first meme."""
+        stages = self._stages
+        loaders: list[Callable[[], object]] = []
+        loaders += [partial(stages.language, encoder) for encoder in self.caption_encoders]
+        if pictures:
+            loaders += [partial(stages.vision, encoder) for encoder in self.picture_encoders]
+            loaders += [self._engine] if self.options.reads else []
+            loaders += [stages.faces, stages.expression] if self.options.reports("faces") else []
+        list(self._pool().map(lambda load: load(), loaders))
+
+    def bundles(self, picture: bool = True, read: bool = True) -> dict[str, str]:
+        """The version of each bundle that an analysis uses. A second version is NAME/VERSION."""
+        used: list[tuple[str, ...]] = []
+        if picture and read and self.options.reads and self.options.ocr == "default":
+            used.append(("ocr",))
+        if picture:
+            used += self.picture_encoders
+        used += self.caption_encoders
+        if picture and self.options.reports("faces"):
+            used += [("faces",), ("expression",)]
+        bundles = [self._stages.bundle(*each) for each in used]
+        versions: dict[str, str] = {}
+        for bundle in (*bundles, *(method.bundle for method in self.methods)):
+            name, version = bundle.manifest.id
+            taken = versions.get(name, version) != version
+            versions[str(bundle.manifest.id) if taken else name] = version
+        return versions
+
+    def _guarded(self, meme: Meme | None, text: str | None, start: Start) -> Analysis:
+        source = os.fspath(meme) if isinstance(meme, str | os.PathLike) else None
+        try:
+            if text is not None:
+                _check_caption(text, has_picture=meme is not None)
+            if meme is None:
+                return self._analyze_text(text or "")
+            return self._analyze(source, _frames(meme), text, start)
+        except InputError as error:
+            return self.failure(source, error)
+
+    def _analyze(
+        self, source: str | None, frames: list[Picture], given_text: str | None, start: Start
+    ) -> Analysis:
+        picture = frames[0]
+        encoded = start(self.encode_picture, picture) if self.options.judges else None
+        faces = start(self.find_faces, picture) if self.options.reports("faces") else None
+        caption = self._caption(frames, given_text)
+        captions = self.encode_caption(caption.value)
+        features = replace(encoded.result() if encoded else Features(), captions=captions)
+        result = Analysis(
+            source,
+            width=picture.width,
+            height=picture.height,
+            frames=tuple(frame.frame for frame in frames),
+            faces=faces.result() if faces else None,
+            bundles=self.bundles(read=given_text is None),
+        )
+        return self._judged(result, caption, features)
+
+    def _analyze_text(self, text: str) -> Analysis:
+        faces = () if self.options.reports("faces") else None
+        result = Analysis(faces=faces, bundles=self.bundles(picture=False))
+        return self._judged(result, Caption(text), self.with_caption(Features(), text))
+
+    def _caption(self, frames: Sequence[Picture], given_text: str | None) -> Caption:
+        if given_text is not None or not self.options.reads:
+            return Caption(given_text or "")
+        caption = self.read(frames)
+        _check_caption(caption.value, has_picture=True)
+        return caption
+
+    def _judged(self, result: Analysis, caption: Caption, features: Features) -> Analysis:
+        doubts = self._doubts(caption)
+        if self.options.judges:
+            verdicts = self.judge(caption.value, features, bool(doubts))
+            result = replace(result, features=features, **verdicts)
+        return replace(
+            result,
+            text=caption if self.options.reports("text") else None,
+            notes=(*doubts, *notes.remarks(result)),
+            options=self.recorded_options,
+        )
+
+    def _doubts(self, caption: Caption) -> list[str]:
+        """The reasons why no verdict on this caption is sure."""
+        doubts = [notes.UNREADABLE] if caption.unreadable else []
+        encoders = map(self._stages.language, self.caption_encoders)
+        if not all(encoder.can_judge(caption.value) for encoder in encoders):
+            doubts.append(notes.FOREIGN)
+        return doubts
+
+    def _engine(self) -> Engine:
+        chosen = [engine for method in self.methods if (engine := method.engine())]
+        if chosen and self.options.ocr == "default":
+            return chosen[-1]
+        return self._stages.ocr(self.options.ocr, self.options.ocr_languages)
+
+    def _pool(self) -> ThreadPoolExecutor:
+        return self._stages.once(ThreadPoolExecutor, max(2, cores()), "memeapp")
+
+
+def _distinct(encoders: Iterable[BundleId | None]) -> list[BundleId]:
+    return list(dict.fromkeys(filter(None, encoders)))
+
+
+def _check_caption(text: str, has_picture: bool) -> None:
+    if len(text) > MAX_CAPTION:
+        raise InputError(
+            f"The caption has {len(text):,} characters, over the limit of {MAX_CAPTION:,}."
+        )
+    if not has_picture and not normalise(text):
+        raise InputError("There is nothing to analyse: no picture, and an empty text.")
+
+
+def _frames(meme: Meme) -> list[Picture]:
+    """The main frame first. An animation that fades in starts with one that says nothing."""
+    is_decoded = isinstance(meme, list) and meme and isinstance(meme[0], Picture)
+    frames: list[Picture] = meme if is_decoded else decode(meme)  # type: ignore[assignment,arg-type]
+    if len(frames) == 1:
+        return frames
+    main = next(
+        (frame for frame in frames if frame.resized(32, 32).std((0, 1)).max() > 4), frames[0]
+    )
+    return [main, *(frame for frame in frames if frame is not main)]

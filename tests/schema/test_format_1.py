@@ -1,0 +1,131 @@
+"""What 1.0.0 stored opens whole. The fixtures are its own files."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+
+from memeapp import Analysis
+from memeapp.adaptation.labels import labels_of, own_labels
+from memeapp.batch.formats import read_results
+from memeapp.batch.tables import read_table
+from memeapp.collection.findings import Findings
+from memeapp.schema.features import BundleId
+from memeapp.store.manifest import sha256
+from memeapp.store.store import Store
+from tests.samples import EXAMPLES, ROOT
+
+FIXTURES = ROOT / "tests/fixtures/format-1"
+ADDED = "flagged risk reasons harm language post second_opinion blocklist metadata scenes".split()
+ROUNDING = 0.05  # of a score, by int8 on another processor
+
+
+def lines(name):
+    return [json.loads(line) for line in (FIXTURES / name).read_text("utf-8").splitlines()]
+
+
+@pytest.mark.parametrize("name", ["results.jsonl", "results.parquet"])
+def test_results_open_whole_and_what_they_lack_is_unknown(name):
+    written = {result["source"]: result for result in lines("results.jsonl")}
+    opened = {stored.result.source: stored.result for stored in read_results(FIXTURES / name)}
+    assert opened.keys() == written.keys()
+    for source, result in opened.items():
+        now = result.to_dict()
+        assert [now.pop(key) for key in ADDED] == [None] * len(ADDED)
+        if result.features:
+            encoders = now["features"].pop("encoders")
+            assert encoders == {"picture": "vision/1.0.0", "caption": "language/1.0.0"}
+        assert now == written[source] | {"format": 2}
+
+
+def test_a_csv_opens_with_every_cell_of_the_whole_results():
+    with (FIXTURES / "results.csv").open(encoding="utf-8-sig") as file:
+        columns = set(next(csv.reader(file))) - {"format"}
+    pairs = zip(
+        *(read_results(FIXTURES / f"results.{end}") for end in ("csv", "jsonl")), strict=True
+    )
+    for flat, whole in pairs:
+        known = {k: v for k, v in whole.row.items() if k in columns and v not in (None, "")}
+        assert known.items() <= flat.row.items()
+        assert [flat.row.get(name) for name in ("risk", "flagged", "hate_score")] == [None] * 3
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "csv", "parquet"])
+def test_a_report_is_written_from_them(cli, tmp_path, ending):
+    assert cli("report", FIXTURES / f"results.{ending}", "-o", tmp_path / "report.html")[0] == 0
+    page = (tmp_path / "report.html").read_text()
+    assert "<strong>13</strong> memes" in page
+    assert "<h3>Misogyny</h3>" in page
+    assert "<h3>Harm</h3>" not in page
+
+
+def test_a_result_without_a_risk_is_still_flagged_for_review_by_its_verdicts(tmp_path):
+    mild, misogynous, offensive = (r for r in lines("results.jsonl")[:3])
+    misogynous["misogyny"]["present"] = True
+    offensive["emotion"]["offence"] |= {"present": True, "level": 2}
+    mild["emotion"]["offence"] |= {"present": True, "level": 1}
+    path = tmp_path / "old.jsonl"
+    path.write_text("".join(json.dumps(r) + "\n" for r in (mild, misogynous, offensive)))
+    findings = Findings(read_results(path), Store().get("templates"))
+    assert findings.table.flagged.tolist() == [False, True, True]
+
+
+def test_vectors_of_another_encoder_are_left_out_of_a_search_and_counted(tmp_path):
+    results = [Analysis.from_dict(r).to_dict() for r in lines("results.jsonl") if r["features"]]
+    twin = json.loads(json.dumps(results[0]))
+    twin["features"]["encoders"]["picture"] = "vision/9.0.0"
+    path = tmp_path / "mixed.jsonl"
+    path.write_text("".join(json.dumps(r) + "\n" for r in (*results, twin)))
+    findings = Findings(read_results(path), Store().get("templates"))
+    assert (findings.encoder, findings.incomparable) == (BundleId("vision", "1.0.0"), 1)
+    assert findings.likeness(0).iloc[[0, -1]].tolist() == pytest.approx([1, 0], abs=0.01)
+
+
+def test_the_labels_open_whole():
+    rows = read_table(FIXTURES / "labels.csv")
+    labels = [labels_of(row, own_labels(rows), FIXTURES) for row in rows]
+    assert len(labels) == 12
+    assert labels[0] == {"sentiment": 2, "humour": 1, "offence": 0, "misogyny": 0, "space": 1}
+    assert all(each.keys() == labels[0].keys() for each in labels)
+
+
+def leaves(value, path=()):
+    if not isinstance(value, dict):
+        return {path: value}
+    return {
+        p: leaf for key, item in value.items() for p, leaf in leaves(item, (*path, key)).items()
+    }
+
+
+def test_the_adapted_bundle_gives_the_answers_that_it_gave(analyzer):
+    mine, gaps, changed = analyzer.using(method=[FIXTURES / "mine"]), [], []
+    for then in lines("mine-answers.jsonl"):
+        picture, text = then.pop("picture"), then.pop("text")
+        result = mine.analyze(picture and EXAMPLES / picture, text=text).to_dict()
+        now, then = leaves({key: result[key] for key in then}), leaves(then)
+        assert now.keys() == then.keys()
+        gaps += [abs(now[key] - value) for key, value in then.items() if isinstance(value, float)]
+        changed += [
+            k for k, value in then.items() if not isinstance(value, float) and now[k] != value
+        ]
+    assert max(gaps) < ROUNDING
+    assert np.mean(gaps) < ROUNDING / 10
+    assert len(changed) <= 3  # of some 200: a score that lies on a threshold may cross it
+
+
+def test_an_own_label_stays_own_when_a_task_of_its_name_is_declared(analyzer, tmp_path):
+    folder = shutil.copytree(FIXTURES / "mine", tmp_path / "mine")
+    weights = folder / "heads.safetensors"
+    save_file({k.replace("space", "hate"): v for k, v in load_file(weights).items()}, weights)
+    manifest = json.loads((folder / "manifest.json").read_text().replace('"space"', '"hate"'))
+    manifest["files"]["heads.safetensors"] = sha256(weights)
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    renamed, original, default = (
+        analyzer.using(method=method).analyze(text="Launch day at last")
+        for method in ([folder], [FIXTURES / "mine"], None)
+    )
+    assert renamed.custom == {"hate": original.custom["space"]}
+    assert renamed.harm == default.harm
