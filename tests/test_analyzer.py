@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from memeapp import Analysis, Analyzer, MemeappError
+from memeapp.media.decoding import decode
 from memeapp.pipeline.pipeline import MAX_CAPTION
 from tests.samples import CAPTION, EXAMPLES, HATEFUL, card, encoded, kitten
 
@@ -134,3 +135,20 @@ def test_the_library_imports_no_heavy_framework(pipeline):
         "print({'torch', 'transformers', 'gradio', 'trainers', 'onnx'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, EXAMPLES / "cat.jpg"]) == b"set()\n"
+
+
+def test_the_analyzer_shows_only_the_documented_calls(analyzer):
+    public = {name for name in dir(analyzer) if not name.startswith("_")}
+    assert public == {"analyze", "analyze_many", "revise", "using"}
+
+
+def test_decoded_frames_give_the_result_of_their_file(pipeline):
+    content = (EXAMPLES / "cat.jpg").read_bytes()
+    assert pipeline.analyze(decode(content)) == pipeline.analyze(content)
+
+
+def test_a_name_that_is_not_unicode_survives_in_a_result(analyzer):
+    result = analyzer.analyze("caf\udce9.jpg", text="\ud83d")
+    revised = analyzer.analyze(text="so \ud83d sad")
+    for each in (result, revised):
+        assert Analysis.from_dict(json.loads(json.dumps(each.to_dict()))) == each

@@ -7,7 +7,7 @@ data: only the files that its manifest names are taken, and each is checked befo
 import shutil
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -82,9 +82,13 @@ def pull_from(store: Store, origin: str, names: Sequence[str]) -> list[str]:
 
 def push(bundles: Sequence[Bundle], repo: str, public: bool, with_labels: bool = False) -> str:
     """Publish in one commit, and return its revision. A new repo is private unless `public`."""
+    return _commit(dict(_files(bundles, with_labels)), repo, public)
+
+
+def _commit(files: Mapping[str, Path | bytes], repo: str, public: bool) -> str:
     from huggingface_hub import CommitOperationAdd, HfApi
 
-    operations = [CommitOperationAdd(name, file) for name, file in _files(bundles, with_labels)]
+    operations = [CommitOperationAdd(name, file) for name, file in files.items()]
     api = HfApi()
     with _hub_errors(repo):
         repo = api.create_repo(repo, private=not public, exist_ok=True).repo_id

@@ -7,7 +7,8 @@ import pytest
 
 from memeapp import Analyzer, MemeappError
 from memeapp.store import assembly
-from memeapp.store.store import Store, shipped_bundles
+from memeapp.store.manifest import Bundle
+from memeapp.store.store import Store, recipe, shipped_bundles
 from tests.samples import MEMEAPP
 
 
@@ -66,6 +67,7 @@ def test_the_list_shows_states_and_the_device(own_home, cli):
         ({"format": 99}, "Upgrade memeapp"),
         ({"files": {"../../escape": "0"}}, "lead out"),
         ({"name": "../up"}, "lead out"),
+        ({"version": "../up"}, "version"),
     ],
 )
 def test_an_unsafe_or_newer_bundle_is_refused(empty_home, tmp_path, cli, change, cause):
@@ -83,3 +85,20 @@ def test_an_archive_with_a_path_that_leaves_it_is_refused(empty_home, tmp_path, 
     status, _, err = cli("bundles", "import", tmp_path / "bad.zip")
     assert status == 1
     assert "leads out" in err
+
+
+def test_every_version_that_a_shipped_bundle_requires_can_be_assembled():
+    required = {each for b in shipped_bundles().values() for each in b.manifest.required.values()}
+    assert [each for each in required if recipe(*each) is None] == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [({"thresholds": [7]}, "thresholds"), ({"thresholds": [0.5] * 2}, "not suit")],
+)
+def test_a_damaged_rule_is_named(analyzer, tmp_path, rule, cause):
+    heads = Bundle.open(shutil.copytree(shipped_bundles()["heads"].folder, tmp_path / "heads"))
+    heads.settings["tasks"]["misogyny"] |= rule
+    heads.manifest.write(heads.folder)
+    with pytest.raises(MemeappError, match=cause):
+        analyzer.using(method=[heads.folder])

@@ -126,3 +126,17 @@ def test_the_models_tab_shows_each_bundle(page, url):
 
 def test_a_local_app_answers_to_no_other_name(url):
     assert httpx.get(url, headers={"Host": "memes.example"}).status_code == 403
+
+
+def test_a_ticked_label_outlasts_new_verdicts_for_its_meme_but_not_another_meme(page, url):
+    page.goto(url)
+    page.get_by_label("Example: astronaut").click()
+    page.locator("#sentiment .m-verdict").wait_for()
+    page.get_by_text("Correct the labels").click()
+    misogyny, ticked = (page.get_by_label(name, exact=True) for name in ("Misogyny", "Self-harm"))
+    ticked.check()
+    page.locator("#caption textarea").fill(HATEFUL)
+    expect(misogyny.and_(page.get_by_role("checkbox"))).to_be_checked()
+    expect(ticked).to_be_checked()
+    page.get_by_label("Example: coffee").click()
+    expect(ticked).not_to_be_checked()

@@ -1,0 +1,92 @@
+"""One declaration is all that a new verdict needs, besides its heads."""
+
+import json
+
+import gradio as gr
+import pytest
+
+from memeapp import Analysis, pages
+from memeapp.adaptation.labels import labels_of, write_labels
+from memeapp.analyzer import pipeline_of
+from memeapp.batch.columns import flat
+from memeapp.batch.formats import Lines, Stored, read_results
+from memeapp.batch.tables import read_table
+from memeapp.collection.findings import Findings
+from memeapp.schema.tasks import TASKS, Task
+from memeapp.store.store import Store
+from memeapp.ui.browsing import OpenCollection, Query, filters
+from memeapp.ui.corrections import Corrections
+from memeapp.ui.uploads import Uploads
+from tests.store.releases import write_heads
+from trainers.datasets.examples import Example
+from trainers.evaluation.scores import Answers
+from trainers.evaluation.verdicts import model_labelled
+from trainers.workspace import Workspace
+
+SCAM = Task("scam", "flag", "harm", "Scam", wording=("a scam",), risk_from=1)
+TEXTS = ["Send me a gift card", "Good morning"]
+
+
+@pytest.fixture
+def declared(monkeypatch, tmp_path, analyzer, pipeline):
+    """An analyzer whose heads for the new flag are random, and find it everywhere."""
+    monkeypatch.setitem(TASKS, "scam", SCAM)
+    default = pipeline.methods[0]
+    write_heads(
+        tmp_path / "scams", "2.0.0", [SCAM], default.bundle.manifest.requires, default.widths
+    )
+    return analyzer.using(method=[tmp_path / "scams"], thresholds={"scam": 0, "risk": 0})
+
+
+def test_a_new_flag_is_in_results_risk_and_columns(declared, analyzer, tmp_path):
+    result = declared.analyze(text=TEXTS[1])
+    assert result.harm.scam.present
+    assert Analysis.from_dict(result.to_dict()) == result
+    assert result.reasons == ("scam",)
+    assert result.risk > analyzer.analyze(text=TEXTS[1]).risk
+    lines = Lines("csv")
+    (tmp_path / "out.csv").write_text(lines.header() + lines.line(result), "utf-8")
+    (stored,) = read_results(tmp_path / "out.csv")
+    assert (stored.row["scam"], stored.row["scam_score"]) == (True, result.harm.scam.score)
+
+
+def test_it_is_in_label_tables(declared, tmp_path):
+    write_labels(table := tmp_path / "labels.csv", [{"file": "a.png"}])
+    assert "scam" in read_table(table)[0].cells
+    write_labels(table, [{"file": "a.png", "scam": "yes"}])
+    assert labels_of(read_table(table)[0], [], table) == {"scam": 1}
+
+
+def test_it_is_in_charts_filters_and_pages(declared, analyzer, tmp_path):
+    results = [one.analyze(text=TEXTS[0]) for one in (analyzer, declared)]
+    findings = Findings([Stored(flat(r), r) for r in results], Store().get("templates"))
+    assert next(c for c in findings.charts() if c.title == "Harm").counts["Scam"] == 1
+    assert "scam" in filters()
+    shown = OpenCollection(findings, tmp_path, {}, False).matching(Query(only="scam"), None)
+    assert shown.tolist() == [1]
+    assert "Scam" in pages.render("meme", "misogyny", results[1], pipeline_of(declared).rules)
+
+
+def test_it_is_in_the_form(declared, tmp_path):
+    with gr.Blocks():
+        form = Corrections(Uploads(tmp_path, False), gr.State(), lambda _: None)
+    filled = form.filled(declared.analyze(text=TEXTS[0]), None)
+    assert {box.label: value for box, value in filled.items()}["Scam"] is True
+
+
+def test_it_is_evaluated(declared, tmp_path):
+    examples = [
+        Example(source="test", split="test", text=text, labels={"scam": label})
+        for text, label in zip(TEXTS, (1, 0), strict=True)
+    ]
+    answers = Answers(Workspace(tmp_path, tmp_path), declared, examples, transcripts=True)
+    names = [score.name for score in answers.scores(model_labelled(answers), "test")]
+    assert names == ["scam (1 positive), AUC", "scam, macro-F1"]
+
+
+def test_a_flag_that_nothing_answers_is_unknown(declared, monkeypatch, analyzer):
+    monkeypatch.setitem(TASKS, "spam", Task("spam", "flag", "harm", "Spam"))
+    result = declared.analyze(text=TEXTS[0])
+    assert result.harm.spam is None
+    assert json.loads(Lines("jsonl").line(result))["harm"]["spam"] is None
+    assert "spam" not in flat(result)
