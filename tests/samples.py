@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import pillow_heif
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 from skimage import data
@@ -28,7 +29,10 @@ def card(text=CAPTION, size=(600, 300), paper="white", mode="RGB", **style):
 
 def encoded(image, kind="PNG", **options):
     file = io.BytesIO()
-    image.save(file, kind, **options)
+    if kind == "HEIF":  # the product's build of libheif only decodes
+        pillow_heif.from_pillow(image).save(file, **options)
+    else:
+        image.save(file, kind, **options)
     return file.getvalue()
 
 

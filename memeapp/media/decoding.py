@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
-import pillow_heif
+import pi_heif
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
@@ -26,7 +26,7 @@ SAMPLED_FRAMES = 12
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF")
 _STILL_FORMATS = ("MPO", "HEIF")  # their further frames are previews and depth maps
 
-pillow_heif.register_heif_opener()
+pi_heif.register_heif_opener()
 # Pillow warns from 89 megapixels; our own limit is checked before any decoding.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
