@@ -1,6 +1,8 @@
 """The optional OCR engines, behind the same interface as the default one."""
 
 import math
+import re
+import shutil
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,6 +14,11 @@ import numpy as np
 from memeapp.media.pictures import Picture
 from memeapp.ocr.strips import Strip
 from memeapp.schema.errors import MemeappError, MissingExtraError, UsageError
+from memeapp.schema.install_hints import program_hint
+
+_TESSERACT_FOR_WINDOWS = (
+    'Run "winget install UB-Mannheim.TesseractOCR", and add its folder to PATH.'
+)
 
 
 class Engine(Protocol):
@@ -24,7 +31,7 @@ class EasyOCR:
         try:
             import easyocr
         except ImportError as error:
-            raise MissingExtraError("EasyOCR", "easyocr") from error
+            raise MissingExtraError(f"The package {error.name or 'easyocr'}", "easyocr") from error
         try:
             self._reader = easyocr.Reader(
                 list(languages or ["en"]), gpu, download_enabled=not offline, verbose=False
@@ -50,19 +57,24 @@ class EasyOCR:
 
 class Tesseract:
     def __init__(self, languages: Sequence[str]) -> None:
+        program = program_hint("tesseract-ocr", "tesseract", _TESSERACT_FOR_WINDOWS)
         try:
             import pytesseract
 
             installed = pytesseract.get_languages()
-        except (ImportError, OSError) as error:
-            program = (
-                ", and install the program: apt install tesseract-ocr, or brew install tesseract"
-            )
-            raise MissingExtraError("Tesseract", "tesseract", program) from error
-        if missing := set(languages) - set(installed):
+        except ImportError as error:
+            also = "" if shutil.which("tesseract") else f"Nor is the Tesseract program. {program}"
+            raise MissingExtraError("The package pytesseract", "tesseract", also) from error
+        except OSError as error:
+            raise MissingExtraError("The Tesseract program", None, program) from error
+        if missing := sorted(set(languages) - set(installed)):
+            packages = " ".join(f"tesseract-ocr-{code.replace('_', '-')}" for code in missing)
+            hint = program_hint(packages, "tesseract-lang", "Run its installer again to add it.")
+            if not all(re.fullmatch("[a-z]{3}(_[a-z]+)*", code) for code in missing):
+                hint = "Its codes have three letters, such as eng."
             raise UsageError(
-                f"Tesseract has no data for {', '.join(sorted(missing))}. It has: "
-                f"{', '.join(installed)}."
+                f"Tesseract has no data for {', '.join(missing)}. It has: "
+                f"{', '.join(installed)}. {hint}"
             )
         self._tesseract, self._languages = pytesseract, "+".join(languages) or None
 

@@ -22,9 +22,14 @@ class DeviceError(MemeappError):
 
 
 class MissingExtraError(MemeappError):
-    """An optional package or program is not installed."""
+    """An optional package or program is not installed. `also` tells what pip cannot do."""
 
-    def __init__(self, feature: str, extra: str, also: str = "") -> None:
-        super().__init__(
-            f'{feature} is not installed. In the memeapp folder, run: pip install ".[{extra}]"{also}'
-        )
+    def __init__(self, missing: str, extra: str | None, also: str = "") -> None:
+        super().__init__(missing, extra, also)  # so that it survives pickling between processes
+
+    def __str__(self) -> str:
+        from memeapp.schema.install_hints import extra_hint
+
+        missing, extra, also = self.args
+        parts = (f"{missing} is not installed.", also, extra and extra_hint(extra))
+        return " ".join(filter(None, parts))

@@ -79,7 +79,7 @@ def test_tesseract_is_behind_the_same_interface(reader):
 )
 def test_a_missing_engine_gives_the_install_command(monkeypatch, engine, module):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(MemeappError, match=rf'pip install "\.\[{engine}\]"'):
+    with pytest.raises(MemeappError, match=f"{module} is not installed.* -m pip install .{module}"):
         Analyzer(only="text", ocr=engine)
 
 

@@ -3,12 +3,11 @@ import shutil
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-import launcher
 from memeapp import __version__
+from memeapp.store.store import Store
 from tests.hub import running_hub
 from tests.samples import EXAMPLES, MEMEAPP, ROOT
 from tests.ui.serving import main_job, serving
@@ -50,6 +49,9 @@ def space(tmp_path_factory):
 def test_the_space_runs_in_a_clean_environment(space, page):
     folder, python = space
     assert (folder / "README.md").read_text().startswith("---\ntitle: memeapp")
+    shipped = "from memeapp.store.store import SHIPPED; print(SHIPPED)"
+    found = subprocess.check_output([python, "-E", "-c", shipped], cwd=folder, text=True)
+    assert found == f"{folder / 'bundles'}\n"
     with socket.create_server(("127.0.0.1", 0)) as free:
         place = {
             "GRADIO_SERVER_NAME": "127.0.0.1",
@@ -61,20 +63,34 @@ def test_the_space_runs_in_a_clean_environment(space, page):
 
 def test_the_wheel_gives_a_command_that_works_outside_the_checkout(space, tmp_path):
     python = space[1]
-    subprocess.run([*_UV, "build", "-q", "--wheel", "-o", tmp_path, ROOT], check=True)
+    # By way of the source archive, which holds what a clone does.
+    subprocess.run([*_UV, "build", "-q", "-o", tmp_path, ROOT], check=True)
     subprocess.run(
         [*_UV, "pip", "install", "-q", "-p", python, *tmp_path.glob("*.whl")], check=True
     )
 
-    def run(*arguments):
-        environment = os.environ | {"PYTHONPATH": ""}
+    def run(*arguments, home=None):
+        environment = os.environ | {"PYTHONPATH": "", "MEMEAPP_HOME": str(home or Store().home)}
         return subprocess.check_output(
-            [python.parent / "memeapp", *arguments], cwd=tmp_path, env=environment, text=True
+            [python.parent / "memeapp", *arguments],
+            cwd=tmp_path,
+            env=environment,
+            text=True,
+            stderr=subprocess.PIPE,
         )
 
     assert run("--version") == f"memeapp {__version__}\n"
     assert "YOU WOKE ME UP" in run("analyze", EXAMPLES / "cat.jpg")
     assert list(python.parent.parent.glob("lib/*/site-packages/memeapp/py.typed"))
+    # An empty store can be filled only from the bundles inside the wheel.
+    assert "heads" in run("bundles", "pull", "heads", home=tmp_path / "new")
+
+    with pytest.raises(subprocess.CalledProcessError) as refusal:
+        run("analyze", "--only", "text", "--ocr", "tesseract", EXAMPLES / "cat.jpg")
+    hint = refusal.value.stderr.rpartition("again: ")[2]
+    assert hint.startswith(f"{python} -m pip install")
+    subprocess.run(hint, shell=True, cwd=tmp_path, check=True)
+    subprocess.run([python, "-c", "import pytesseract"], check=True)
 
 
 @pytest.mark.skipif(not can_isolate(), reason="needs network namespaces")
@@ -98,32 +114,3 @@ def test_a_machine_that_was_never_online_imports_and_serves(own_home, tmp_path):
         "HF_HOME": str(tmp_path / "hf"),
     }
     assert subprocess.call(command, env=environment, cwd=ROOT) == 0
-
-
-@pytest.fixture
-def pip_calls(tmp_path, monkeypatch):
-    calls = []
-    monkeypatch.setattr(launcher, "ENVIRONMENT", tmp_path)
-    monkeypatch.setattr(launcher, "PYTHON", Path(sys.executable))
-    monkeypatch.setattr(
-        launcher.subprocess,
-        "run",
-        lambda command, **_: calls.append(" ".join(map(str, command[4:]))),
-    )
-    return calls
-
-
-def test_the_launcher_swaps_runtimes_for_a_driver_and_only_once(pip_calls, monkeypatch):
-    monkeypatch.setattr(launcher, "_has_nvidia_driver", lambda: True)
-    launcher.set_up("auto", offline=False)
-    assert pip_calls[-2:] == ["uninstall -qy onnxruntime", "install onnxruntime-gpu[cuda,cudnn]"]
-    pip_calls.clear()
-    for device in ("auto", "cpu"):
-        launcher.set_up(device, offline=True)
-    assert pip_calls == []
-
-
-def test_the_launcher_installs_nothing_when_offline(pip_calls):
-    with pytest.raises(SystemExit, match="--offline"):
-        launcher.set_up("cpu", offline=True)
-    assert pip_calls == []

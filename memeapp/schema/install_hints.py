@@ -1,0 +1,48 @@
+"""Commands that add something to this very installation, whichever folder they are typed in."""
+
+import os
+import shlex
+import sys
+from importlib import metadata
+
+
+def extra_hint(extra: str) -> str:
+    if getattr(sys, "frozen", False):
+        return (
+            "Nothing can be added to the stand-alone build. To use this, install memeapp with "
+            "its launcher or with pip."
+        )
+    # The packages are named, and not memeapp[extra]: that would put the CPU runtime over CUDA's.
+    if packages := extra_packages(extra):
+        return f"Run this, then start memeapp again: {pip_command('install', *packages)}"
+    return f'Install the packages that pyproject.toml lists for the extra "{extra}".'
+
+
+def extra_packages(extra: str) -> list[str]:
+    """Nothing if memeapp runs from a plain copy of its folder, as on a Space."""
+    from packaging.requirements import Requirement
+
+    try:
+        needs = metadata.requires("memeapp") or []
+    except metadata.PackageNotFoundError:
+        return []
+    packages = []
+    for need in map(Requirement, needs):
+        marker, need.marker = need.marker, None
+        if marker and marker.evaluate({"extra": extra}) and not marker.evaluate({"extra": ""}):
+            packages.append(str(need))
+    return packages
+
+
+def pip_command(*arguments: str) -> str:
+    """A bare `pip` would belong to another Python for someone who used the launcher."""
+    words = [sys.executable, "-m", "pip", *arguments]
+    if os.name != "nt":
+        return shlex.join(words)
+    return " ".join(f'"{word}"' if set(word) & set(" <>[],&") else word for word in words)
+
+
+def program_hint(apt: str, brew: str, windows: str) -> str:
+    """How to get something that pip cannot install."""
+    hints = {"darwin": f'Run "brew install {brew}".', "win32": windows}
+    return hints.get(sys.platform, f'On Debian or Ubuntu, run "sudo apt install {apt}".')
