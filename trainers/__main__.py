@@ -14,6 +14,7 @@ from memeapp.papers import SYSTEMS
 from memeapp.schema.errors import MissingExtraError, UsageError
 from memeapp.store.manifest import Bundle, check_name
 from memeapp.store.store import DEFAULT_BUNDLES, shipped_bundles
+from trainers.datasets import fetching
 from trainers.datasets.examples import Example
 from trainers.datasets.layouts import LAYOUTS
 from trainers.datasets.rendering import font_files
@@ -30,6 +31,10 @@ def main(arguments: list[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     commands.add_parser("list", help="show the recipes").set_defaults(run=_list)
     commands.add_parser("compare", help="write the papers' table").set_defaults(run=_compare)
+    fetch = commands.add_parser("fetch", help="download the data from its public sources")
+    fetch.set_defaults(run=lambda options: fetching.fetch(options.data, options.mirror))
+    fetch.add_argument("--data", type=Path, required=True, metavar="DIR")
+    fetch.add_argument("--mirror", default=fetching.GITHUB, metavar="URL", help="in GitHub's place")
     build = commands.add_parser("build", help="train and export one bundle")
     build.set_defaults(run=_build)
     build.add_argument("recipe", choices=RECIPES, metavar="NAME")
