@@ -29,7 +29,8 @@ class FaceEncoder:
     def __init__(self) -> None:
         models = find_spec("face_recognition_models")
         if models is None or find_spec("dlib") is None:
-            raise MissingExtraError("dlib, which the cdel method needs,", "cdel")
+            missing = "dlib" if find_spec("dlib") is None else "face_recognition_models"
+            raise MissingExtraError(f"{missing}, which the cdel method needs,", "cdel")
         import dlib
 
         folder = Path(str(models.origin)).parent / "models"

@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 import onnxruntime as ort
 
+from memeapp.runtime import nvidia
 from memeapp.schema.errors import DeviceError, MissingExtraError, UsageError
+from memeapp.schema.install_hints import pip_hint
 from memeapp.schema.options import DEVICES
 
 _PROVIDERS = {
@@ -22,7 +24,6 @@ _PROVIDERS = {
     "cuda": "CUDAExecutionProvider",
     "webgpu": "WebGpuExecutionProvider",
 }
-_SWAP = 'pip uninstall -y onnxruntime onnxruntime-gpu && pip install "onnxruntime-gpu[cuda,cudnn]"'
 # y = MatMulInteger(uint8[8,64] a, int8[64,8] b), ready-made: importing onnx would slow every start.
 _INT8_PROBE = base64.b64decode(
     "CAo6YgoaCgFhCgFiEgF5Ig1NYXRNdWxJbnRlZ2VyOgASBXByb2JlWhMKAWESDgoMCAISCAoCCAgKAghAWhMKAWIS"
@@ -30,6 +31,7 @@ _INT8_PROBE = base64.b64decode(
 )
 
 log = logging.getLogger("memeapp")
+ort.disable_telemetry_events()  # on Windows, ORT_DISABLE_TELEMETRY does nothing
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def choose_device(name: str) -> Device:
         raise UsageError(f'Unknown device "{name}". Choose from: {", ".join(DEVICES)}.')
     if _installed("onnxruntime") and _installed("onnxruntime-gpu"):
         raise DeviceError(
-            f"onnxruntime and onnxruntime-gpu are both installed, and break each other. Run: {_SWAP}"
+            f"onnxruntime and onnxruntime-gpu are both installed, and break each other. {_swap()}"
         )
     if name != "auto":
         return CPU if name == "cpu" else _tried(Device(name))
@@ -96,7 +98,9 @@ def _tried(device: Device) -> Device:
     advice = "Check the GPU's driver, or use --device cpu."
     if device.name == "cuda":
         if _PROVIDERS["cuda"] not in ort.get_available_providers():
-            raise DeviceError(f"CUDA needs the package onnxruntime-gpu. Run: {_SWAP}")
+            if nvidia.has_driver() and (reason := nvidia.why_no_cuda()):
+                raise DeviceError(f"CUDA cannot be used: {reason}.")
+            raise DeviceError(f"CUDA needs the package onnxruntime-gpu. {_swap()}")
         ort.set_default_logger_severity(4)
         with redirect_stdout(sys.stderr):  # it prints its failures, and stdout is for results
             ort.preload_dlls()
@@ -134,6 +138,12 @@ def _webgpu_adapter() -> Any:
         if adapter.ep_name == plugin.get_ep_name():
             return adapter
     raise DeviceError("the plug-in found no GPU")
+
+
+def _swap() -> str:
+    return pip_hint(
+        ["uninstall", "-y", "onnxruntime", "onnxruntime-gpu"], ["install", nvidia.CUDA_PACKAGE]
+    )
 
 
 def _installed(package: str) -> bool:

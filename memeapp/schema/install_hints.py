@@ -7,15 +7,25 @@ from importlib import metadata
 
 
 def extra_hint(extra: str) -> str:
-    if getattr(sys, "frozen", False):
+    # The packages are named, and not memeapp[extra]: that would put the CPU runtime over CUDA's.
+    if (packages := extra_packages(extra)) or is_stand_alone():
+        return pip_hint(["install", *packages])
+    return f'Install the packages that pyproject.toml lists for the extra "{extra}".'
+
+
+def pip_hint(*calls: list[str]) -> str:
+    if is_stand_alone():
         return (
             "Nothing can be added to the stand-alone build. To use this, install memeapp with "
             "its launcher or with pip."
         )
-    # The packages are named, and not memeapp[extra]: that would put the CPU runtime over CUDA's.
-    if packages := extra_packages(extra):
-        return f"Run this, then start memeapp again: {pip_command('install', *packages)}"
-    return f'Install the packages that pyproject.toml lists for the extra "{extra}".'
+    then = " and then: " if os.name == "nt" else " && "  # Windows PowerShell has no &&
+    commands = then.join(pip_command(*arguments) for arguments in calls)
+    return f"Run this, then start memeapp again: {commands}"
+
+
+def is_stand_alone() -> bool:
+    return bool(getattr(sys, "frozen", False))
 
 
 def extra_packages(extra: str) -> list[str]:

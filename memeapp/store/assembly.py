@@ -14,15 +14,17 @@ from memeapp.runtime import precision
 from memeapp.runtime.devices import CPU
 from memeapp.schema.errors import BundleError
 from memeapp.store.manifest import Bundle
-from memeapp.store.sources import fetch
+from memeapp.store.sources import Progress, fetch_all
 
 _BUILDS = {"cpu": precision.for_cpu, "gpu": precision.for_gpu}
 _LEAST_COSINE = 0.98
 
 
-def assemble(shipped: Bundle, folder: Path, downloads: Path) -> None:
+def assemble(
+    shipped: Bundle, folder: Path, downloads: Path, progress: Progress | None = None
+) -> None:
     manifest = shipped.manifest
-    sources = {name: fetch(source, downloads) for name, source in manifest.sources.items()}
+    sources = fetch_all(manifest.sources, downloads, progress)
     for name in manifest.files:
         if not name.endswith((".graph.onnx", ".check.safetensors")):
             shutil.copyfile(shipped.file(name), folder / name)

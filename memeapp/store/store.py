@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 from platformdirs import user_data_path
@@ -17,6 +18,9 @@ from memeapp.schema.errors import BundleError
 from memeapp.schema.features import BundleId
 from memeapp.schema.migrations import UNKNOWN_ORIGIN
 from memeapp.store.manifest import MANIFEST, Bundle, check_name, is_older
+
+if TYPE_CHECKING:
+    from memeapp.store.sources import Progress
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has the bundles inside the package, and a clone beside it.
@@ -93,8 +97,22 @@ class Store:
         """The bundle, pulled first if it is missing."""
         return self.find(name, version) or self.pull(name, version)
 
-    def pull(self, name: str, version: str | None = None) -> Bundle:
-        """Assemble a shipped bundle, unless a sound one is installed."""
+    def download_size(self, name: str, version: str | None = None) -> int:
+        """The bytes that `pull` would fetch, less what an interrupted one left. Needs no network."""
+        if self._sound(name, version):
+            return 0
+        from memeapp.store.sources import download_size
+
+        shipped = self._recipe(name, version)
+        return download_size(shipped.manifest.sources.values(), self._downloads(shipped))
+
+    def pull(
+        self, name: str, version: str | None = None, *, progress: "Progress | None" = None
+    ) -> Bundle:
+        """Assemble a shipped bundle, unless a sound one is installed.
+
+        `progress` is told the bytes fetched and the bytes in all. Assembly follows its last call.
+        """
         with self._lock():
             if bundle := self._sound(name, version):
                 return bundle
@@ -109,10 +127,10 @@ class Store:
             from memeapp.store.assembly import assemble
 
             print(f'Preparing bundle "{wanted}" (once)', file=sys.stderr)
-            downloads = self.home / "downloads" / "-".join(shipped.manifest.id)
+            downloads = self._downloads(shipped)
             with self._staging() as staging:
                 try:
-                    assemble(shipped, staging, downloads)
+                    assemble(shipped, staging, downloads, progress)
                 except BundleError as error:
                     raise BundleError(
                         f'Bundle "{wanted}" could not be pulled. {error} {advice}.'
@@ -140,6 +158,9 @@ class Store:
         with suppress(OSError):  # nothing is ever removed from a store that cannot be written
             self._users.mkdir(parents=True, exist_ok=True)
             (self._users / hashlib.sha256(path).hexdigest()[:16]).write_bytes(path)
+
+    def _downloads(self, shipped: Bundle) -> Path:
+        return self.home / "downloads" / "-".join(shipped.manifest.id)
 
     def _folders(self, name: str) -> list[Path]:
         folders = [*sorted((self._versions / check_name(name)).glob("*")), self._flat / name]

@@ -1,3 +1,4 @@
+import runpy
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -65,3 +66,18 @@ def test_batching_gives_each_thread_its_own_answer():
         together = list(pool.map(network, pictures))
     for picture, (found,) in zip(pictures, together, strict=True):
         assert found == pytest.approx(network(picture)[0], abs=1e-3)
+
+
+@without_cuda
+def test_cuda_is_not_advised_for_a_card_without_kernels(monkeypatch):
+    monkeypatch.setattr(devices.nvidia, "_nvidia_smi", lambda *_: "GTX 1080, 6.1, 580.1")
+    monkeypatch.setattr(devices.nvidia.platform, "machine", lambda: "x86_64")
+    with pytest.raises(MemeappError, match=r"no kernels for the GTX 1080 \(.*\)\.$"):
+        choose("cuda")
+
+
+def test_telemetry_is_switched_off_by_the_call_that_windows_heeds(monkeypatch):
+    calls = []
+    monkeypatch.setattr(onnxruntime, "disable_telemetry_events", lambda: calls.append("off"))
+    runpy.run_path(devices.__file__)
+    assert calls == ["off"]

@@ -35,7 +35,7 @@ def resolve(target, release, python):
 
 @pytest.fixture(scope="module")
 def resolutions():
-    with ThreadPoolExecutor(4) as pool:  # the time goes on waiting for the index
+    with ThreadPoolExecutor(len(MATRIX)) as pool:  # the time goes on waiting for the index
         return dict(zip(MATRIX, pool.map(lambda case: resolve(*case), MATRIX), strict=True))
 
 

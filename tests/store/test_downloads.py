@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from memeapp.schema.errors import BundleError
 from memeapp.store.manifest import Source
 from memeapp.store.sources import download_size, fetch, fetch_all
-from memeapp.store.store import shipped_bundles
+from memeapp.store.store import Store, shipped_bundles
 from tests.hub import COMMIT, TOKEN, running_hub
 
 CONTENT = random.Random(0).randbytes(600_000)
@@ -100,3 +100,11 @@ def test_progress_rises_to_the_size_that_was_known_beforehand(hub, tmp_path):
 def test_a_wheel_counts_whole_and_once(tmp_path):
     sources = shipped_bundles()["faces"].manifest.sources.values()
     assert 30e6 < download_size(sources, tmp_path) < 40e6
+
+
+def test_the_store_knows_a_pulls_size_and_reports_its_progress(empty_home):
+    store, reports = Store(), []
+    assert store.download_size("vision") > 100e6
+    size = store.download_size("faces")
+    store.pull("faces", progress=lambda *report: reports.append(report))
+    assert (reports[0], reports[-1], store.download_size("faces")) == ((0, size), (size, size), 0)
