@@ -44,11 +44,22 @@ class Analyzer:
         other._pipeline = self._pipeline.using(**options)
         return other
 
-    def analyze(self, picture: PictureLike | None = None, *, text: str | None = None) -> Analysis:
-        """One meme, its stages side by side. `text` replaces OCR. Bad input gives status "error"."""
-        if picture is None and text is None:
+    def analyze(
+        self,
+        picture: PictureLike | None = None,
+        *,
+        text: str | None = None,
+        post: str | None = None,
+    ) -> Analysis:
+        """One meme, its stages side by side. Bad input gives status "error".
+
+        `text` replaces OCR. `post` is the text posted beside it, judged together with the caption.
+        """
+        if picture is None and text is None and post is None:
             raise TypeError("Give a picture, a text, or both.")
-        return self._pipeline.analyze(picture, text)
+        if picture is None:
+            text = text or ""
+        return self._pipeline.beside(post).analyze(picture, text)
 
     def analyze_many(self, pictures: Iterable[PictureLike]) -> Iterator[Analysis]:
         """Lazy, in order, and on all cores."""

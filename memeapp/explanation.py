@@ -35,7 +35,7 @@ def explain(
     analyzer: Analyzer | Pipeline, analysis: Analysis, task: str, picture: PictureLike | None = None
 ) -> Explanation:
     """`task` is any that the result has a verdict for, such as sentiment, sarcasm or misogyny."""
-    pipeline = pipeline_of(analyzer)
+    pipeline = pipeline_of(analyzer).beside(analysis.post)
     key = rule_key(task, pipeline.rules)
     if key not in pipeline.rules or analysis.features is None or analysis.text is None:
         raise UsageError(

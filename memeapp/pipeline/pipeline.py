@@ -1,11 +1,14 @@
 """From a meme to its analysis, one small step after another."""
 
+import copy
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from memeapp.encoders.vision import layout_of
 from memeapp.encoders.wording import normalise
@@ -35,6 +38,8 @@ _GPU_WORKERS = 4  # a core: most of them wait for a batch to come back
 class Pipeline:
     """Some options, applied to stages that other pipelines may share. Safe on many threads."""
 
+    post: str | None = None  # see `beside`
+
     def __init__(self, stages: Stages, options: Options) -> None:
         self._stages, self.options = stages, options
         self.store, self.device = stages.store, stages.device
@@ -54,6 +59,15 @@ class Pipeline:
 
     def using(self, **changes: Any) -> "Pipeline":
         return Pipeline(self._stages, self.options.changed(**changes))
+
+    def beside(self, post: str | None) -> "Pipeline":
+        """The pipeline for a meme that was posted with this text, which every caption then joins."""
+        post = post if post and normalise(post) else None
+        if post == self.post:
+            return self
+        other = copy.copy(self)
+        other.post = post
+        return other
 
     @property
     def workers(self) -> int:
@@ -84,8 +98,10 @@ class Pipeline:
         """New verdicts for another caption. Only the text side runs again."""
         if analysis.features is None:
             raise UsageError("Only a result that has verdicts can be revised.")
+        if analysis.post and not self.post:
+            return self.beside(analysis.post).revise(analysis, text)
         try:
-            _check_caption(text, has_picture=analysis.width is not None)
+            self._check_words(text, has_picture=analysis.width is not None)
         except InputError as error:
             return self.failure(analysis.source, error)
         bundles = analysis.bundles | self.bundles(picture=False)
@@ -122,10 +138,14 @@ class Pipeline:
 
     def encode_caption(self, caption: str) -> dict[BundleId, Floats]:
         """Nothing, for an empty caption."""
-        found = {
-            each: self._stages.language(each).encode(caption) for each in self.caption_encoders
-        }
-        return {encoder: vectors for encoder, vectors in found.items() if vectors is not None}
+        # With a post, each also counts alone, so that a harmless one cannot drown the other.
+        texts = dict.fromkeys([self._joined(caption), caption, self.post or caption])
+        found = {}
+        for each in self.caption_encoders:
+            encoded = map(self._stages.language(each).encode, texts)
+            if passages := [vectors for vectors in encoded if vectors is not None]:
+                found[each] = np.vstack(passages)
+        return found
 
     def with_caption(self, features: Features, caption: str) -> Features:
         return replace(features, captions=self.encode_caption(caption))
@@ -135,7 +155,7 @@ class Pipeline:
         return {
             task: row
             for method in self.methods
-            for task, row in method.logits(caption, features).items()
+            for task, row in method.logits(self._joined(caption), features).items()
         }
 
     def judge(self, caption: str, features: Features, doubt: bool = False) -> dict[str, Any]:
@@ -177,8 +197,7 @@ class Pipeline:
     def _guarded(self, meme: Meme | None, text: str | None, start: Start) -> Analysis:
         source = os.fspath(meme) if isinstance(meme, str | os.PathLike) else None
         try:
-            if text is not None:
-                _check_caption(text, has_picture=meme is not None)
+            self._check_words(text, has_picture=meme is not None)
             if meme is None:
                 return self._analyze_text(text or "")
             return self._analyze(source, _frames(meme), text, start)
@@ -224,6 +243,7 @@ class Pipeline:
         return replace(
             result,
             text=caption if self.options.reports("text") else None,
+            post=self.post,
             notes=(*doubts, *notes.remarks(result)),
             options=self.recorded_options,
         )
@@ -232,9 +252,19 @@ class Pipeline:
         """The reasons why no verdict on this caption is sure."""
         doubts = [notes.UNREADABLE] if caption.unreadable else []
         encoders = map(self._stages.language, self.caption_encoders)
-        if not all(encoder.can_judge(caption.value) for encoder in encoders):
+        texts = [caption.value, self.post] if self.post else [caption.value]
+        if not all(encoder.can_judge(text) for encoder in encoders for text in texts):
             doubts.append(notes.FOREIGN)
         return doubts
+
+    def _joined(self, caption: str) -> str:
+        return f"{self.post}\n{caption}".strip() if self.post else caption
+
+    def _check_words(self, text: str | None, has_picture: bool) -> None:
+        if self.post:
+            _check_caption(self.post, has_picture, "post")
+        if text is not None:
+            _check_caption(text, has_picture or bool(self.post))
 
     def _engine(self) -> Engine:
         chosen = [engine for method in self.methods if (engine := method.engine())]
@@ -250,10 +280,10 @@ def _distinct(encoders: Iterable[BundleId | None]) -> list[BundleId]:
     return list(dict.fromkeys(filter(None, encoders)))
 
 
-def _check_caption(text: str, has_picture: bool) -> None:
+def _check_caption(text: str, has_picture: bool, name: str = "caption") -> None:
     if len(text) > MAX_CAPTION:
         raise InputError(
-            f"The caption has {len(text):,} characters, over the limit of {MAX_CAPTION:,}."
+            f"The {name} has {len(text):,} characters, over the limit of {MAX_CAPTION:,}."
         )
     if not has_picture and not normalise(text):
         raise InputError("There is nothing to analyse: no picture, and an empty text.")
