@@ -17,33 +17,37 @@ def run(options: Namespace) -> int:
     if options.port is not None and not 0 < options.port < 65536:
         raise UsageError("--port must be between 1 and 65535.")
     exposed = options.share or not _is_loopback(options.host)
-    login = _login(options, exposed)
+    passwords = _passwords(options, exposed)
     pipeline = pipeline_of(Analyzer(device=options.device, offline=options.offline))
     pipeline.load()
+    from memeapp.server.accounts import Accounts
     from memeapp.server.serving import serve
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the uploads are deleted
-    serve(pipeline, options, login, shared=bool(exposed or login or options.public))
+    shared = bool(exposed or passwords or options.public)
+    serve(pipeline, options, Accounts(passwords, options.owner or (), shared))
     return 0
 
 
-def _login(options: Namespace, exposed: bool) -> tuple[str, str] | None:
+def _passwords(options: Namespace, exposed: bool) -> dict[str, str]:
+    """By account. Empty where there is no login."""
     if options.auth and options.public:
         raise UsageError("Give --auth or --public, not both.")
-    given = options.auth if options.auth is not None else os.environ.get("MEMEAPP_AUTH") or None
-    if given is not None:
-        user, _, password = given.partition(":")
-        if not (user and password):
+    lines = os.environ.get("MEMEAPP_AUTH", "").splitlines()
+    passwords: dict[str, str] = {}
+    for account in options.auth or filter(str.strip, lines):
+        user, _, password = account.partition(":")
+        if not ((user := user.strip()) and password):
             raise UsageError("Write --auth or MEMEAPP_AUTH as USER:PASSWORD.")
-        return user, password
-    if not exposed or options.public:
-        return None
-    password = secrets.token_urlsafe(12)
-    print(
-        f"Others can reach this app, so it has a login.\nUser: memeapp\nPassword: {password}",
-        flush=True,
-    )
-    return "memeapp", password
+        if passwords.setdefault(user, password) != password:
+            raise UsageError(f'The account "{user}" has two passwords. Give each user a name.')
+    if exposed and not (passwords or options.public):
+        passwords["memeapp"] = secrets.token_urlsafe(12)
+        print("Others can reach this app, so it has a login.")
+        print(f"User: memeapp\nPassword: {passwords['memeapp']}", flush=True)
+    if unknown := set(options.owner or ()).difference(passwords):
+        raise UsageError(f'The owner "{min(unknown)}" has no account. Add it with --auth.')
+    return passwords
 
 
 def _is_loopback(host: str) -> bool:

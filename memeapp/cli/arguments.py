@@ -50,7 +50,16 @@ def add_app_options(app: argparse.ArgumentParser) -> None:
     app.add_argument(
         "--share", action="store_true", help="also give a public Gradio link, with a password"
     )
-    app.add_argument("--auth", metavar="USER:PASSWORD", help="or set MEMEAPP_AUTH")
+    app.add_argument(
+        "--auth",
+        action="append",
+        metavar="USER:PASSWORD",
+        help="an account; repeat it for more, or set MEMEAPP_AUTH, with one on each line",
+    )
+    app.add_argument(
+        "--owner", action="append", metavar="USER", help="an account that may download bundles"
+    )
+    app.add_argument("--root-path", metavar="/PREFIX", help="where a proxy shows the app")
     app.add_argument("--host", default="127.0.0.1")
     app.add_argument("--port", type=int, help="default: the first free one from 7860")
     app.add_argument(

@@ -38,6 +38,7 @@ _PAGES = Environment(
 )
 _PAGES.filters["percent"] = lambda share: f"{share:.0%}"
 _PAGES.globals["flags_of"] = flags_of
+_PAGES.globals["style"] = Markup(STYLE)
 
 
 def count_of(number: int, noun: str) -> str:

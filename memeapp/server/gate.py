@@ -1,129 +1,71 @@
-"""Stands before Gradio, which would serve any cached file to anyone and fetch any URL it is given."""
+"""The first thing that a request meets: it is identified, then sent to our routes or to Gradio."""
 
-import json
 import re
-import secrets
-from collections.abc import Iterator
-from typing import Any
 
+from fastapi import FastAPI
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from memeapp.ui.uploads import COOKIE, Uploads, visitor_of
+from memeapp.server.accounts import Accounts, new_session, session_cookie, session_of
+from memeapp.server.login import login_page
+from memeapp.server.refusals import refusal
+from memeapp.ui.identity import Identity
 
-_MAX_CALL_BYTES = 20_000_000
-_CLOSED = re.compile(r"/(?:proxy=|deep_link|process_recording|vibe-|undo-vibe)")
 _LOOPBACK = re.compile(r"localhost|127(?:\.\d+){3}|::1")
+# Gradio calls the last on itself while it starts.
+_OPEN = {"/login", "/logout", "/health", "/docs", "/openapi.json", "/gradio_api/startup-events"}
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, uploads: Uploads) -> None:
-        self._app, self._uploads = app, uploads
-        self._arriving = 0  # bytes of uploads under way
+    def __init__(self, app: ASGIApp, own_routes: FastAPI, accounts: Accounts) -> None:
+        self._gradio, self._own, self._accounts = app, own_routes, accounts
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-        request, path = Request(scope, receive), scope["path"]
-        visitor = visitor_of(request.cookies)
-        file = re.search(r"/gradio_api/file[=/](.*)", path, re.DOTALL)
-        # A local app may read local paths, so a web page must not reach it under a name of its own.
-        if not self._uploads.shared and not _LOOPBACK.fullmatch(request.url.hostname or ""):
-            return await _refuse(
-                403, "This app answers on this machine only. See --host.", scope, receive, send
-            )
-        if (file and not (visitor and self._uploads.owns(file[1], visitor))) or (
-            not file and _CLOSED.search(path)
-        ):
-            return await _refuse(403, "This file is not yours.", scope, receive, send)
-        if request.method != "POST":
-            return await self._app(scope, receive, _naming(request, send) if path == "/" else send)
-        if path.endswith("/gradio_api/upload"):
-            return await self._upload(request, visitor, send)
-        return await self._call(request, visitor, send)
+            return await self._gradio(scope, receive, send)
+        request, path = Request(scope), _path_within_the_app(scope)
+        identity = self._accounts.identify(request)
+        scope["state"] = {**scope.get("state", {}), "identity": identity or Identity()}
+        if path == "/" and identity and not session_of(request):
+            send = _with_cookie(send, session_cookie(request, new_session()))
+        answer = self._refusal(request, path, identity) or self._destination(scope)
+        return await answer(scope, receive, send)
 
-    async def _upload(self, request: Request, visitor: str | None, send: Send) -> None:
-        size = int(request.headers.get("content-length", -1))
-        if self._uploads.shared and not 0 <= size <= self._uploads.room() - self._arriving:
-            message = (
-                "The server has no room for this upload now."
-                if size >= 0
-                else "An upload must state its length."
-            )
-            return await _refuse(413, message, request.scope, request.receive, send)
-        accepted, body = False, b""
-
-        async def noting(message: Message) -> None:
-            nonlocal accepted, body
-            accepted |= message.get("status") == 200
-            body += message.get("body", b"")
-            if (
-                accepted
-                and message["type"] == "http.response.body"
-                and not message.get("more_body")
-            ):
-                for path in json.loads(body):
-                    self._uploads.grant(path, visitor)
-            await send(message)
-
-        # The answer is read here, so it must not be compressed.
-        MutableHeaders(scope=request.scope)["accept-encoding"] = "identity"
-        self._arriving += size
-        try:
-            await self._app(request.scope, request.receive, noting)
-        finally:
-            self._arriving -= size
-
-    async def _call(self, request: Request, visitor: str | None, send: Send) -> None:
-        body = bytearray()
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > _MAX_CALL_BYTES:
-                return await _refuse(
-                    413, "The request is too large.", request.scope, request.receive, send
+    def _refusal(self, request: Request, path: str, identity: Identity | None) -> ASGIApp | None:
+        if not self._accounts.shared:
+            # A local app may read local paths, and asks for no cookie, so no web page may reach it.
+            if not _LOOPBACK.fullmatch(request.url.hostname or ""):
+                return refusal(
+                    403,
+                    "This app answers on this machine only. Behind a proxy, start it with --auth "
+                    "or --public.",
                 )
-        try:
-            paths = list(_named_files(json.loads(body)))
-        except (ValueError, RecursionError):  # the login form, or something that Gradio will refuse
-            paths = []
-        if not all(self._uploads.owns(path, visitor) for path in paths):
-            message = (
-                "Only a file that you uploaded can be used. If it has expired, upload it again."
-            )
-            return await _refuse(403, message, request.scope, request.receive, send)
-        pending = [{"type": "http.request", "body": bytes(body)}]
+            foreign = request.headers.get("sec-fetch-site") == "cross-site"
+            if foreign and request.method not in ("GET", "HEAD"):
+                return refusal(403, "Another site's page cannot use this app.")
+        if identity or path in _OPEN:
+            return None
+        if path == "/":
+            return login_page()
+        return refusal(401, 'Sign in, or send the header "Authorization: Bearer USER:PASSWORD".')
 
-        async def replay() -> Message:
-            return pending.pop() if pending else await request.receive()
-
-        return await self._app(request.scope, replay, send)
+    def _destination(self, scope: Scope) -> ASGIApp:
+        ours = any(route.matches(scope)[0] != Match.NONE for route in self._own.routes)
+        return self._own if ours else self._gradio
 
 
-def _named_files(value: Any) -> Iterator[str]:
-    if isinstance(value, dict) and isinstance(value.get("path"), str):
-        yield value["path"]
-    for inner in (
-        value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    ):
-        yield from _named_files(inner)
+def _path_within_the_app(scope: Scope) -> str:
+    """A proxy may pass its prefix on, or strip it."""
+    path, prefix = scope["path"], scope.get("root_path", "")
+    return str(path.removeprefix(prefix) if path.startswith(f"{prefix}/") else path)
 
 
-def _naming(request: Request, send: Send) -> Send:
-    """Gives a browser its visitor cookie along with the page."""
-    # A Space is shown in a frame of another site, where only such cookies are kept.
-    framed = request.headers.get("x-forwarded-proto", request.url.scheme) == "https"
-    reach = "SameSite=None; Secure; Partitioned" if framed else "SameSite=Lax"
-
-    async def with_cookie(message: Message) -> None:
-        if message["type"] == "http.response.start" and COOKIE not in request.cookies:
-            cookie = f"{COOKIE}={secrets.token_urlsafe(24)}; Path=/; HttpOnly; {reach}"
+def _with_cookie(send: Send, cookie: str) -> Send:
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
             MutableHeaders(scope=message).append("set-cookie", cookie)
         await send(message)
 
-    return with_cookie
-
-
-async def _refuse(status: int, message: str, scope: Scope, receive: Receive, send: Send) -> None:
-    await JSONResponse({"detail": message, "error": message}, status)(scope, receive, send)
+    return sending

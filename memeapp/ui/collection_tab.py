@@ -22,8 +22,9 @@ from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis
 from memeapp.ui.browsing import PAGE, OpenCollection, Query, Visit, filters, uploaded_items
 from memeapp.ui.events import Values, clickable, on, shown_errors
+from memeapp.ui.identity import identity_of
 from memeapp.ui.meme_tab import MemeTab
-from memeapp.ui.uploads import Uploads, visitor_of
+from memeapp.ui.uploads import Uploads
 
 Thing = TypeVar("Thing")
 MAX_SHARED_MEMES = 20_000
@@ -254,7 +255,7 @@ class CollectionTab:
                     )
             return {
                 self._download: gr.File(
-                    self._uploads.grant(path, visitor_of(dict(request.cookies))), visible=True
+                    self._uploads.grant(path, identity_of(request).visitor), visible=True
                 )
             }
 

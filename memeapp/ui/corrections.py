@@ -10,7 +10,8 @@ from memeapp.adaptation.labels import write_labels
 from memeapp.schema.results import Analysis, Choice, Verdict
 from memeapp.schema.tasks import TASKS, Task
 from memeapp.ui.events import Values, on
-from memeapp.ui.uploads import Uploads, visitor_of
+from memeapp.ui.identity import identity_of
+from memeapp.ui.uploads import Uploads
 
 
 class Corrections:
@@ -108,7 +109,7 @@ class Corrections:
         write_labels(path, list(values[self._kept].values()))
         return {
             self._file: gr.File(
-                self._uploads.grant(path, visitor_of(dict(request.cookies))), visible=True
+                self._uploads.grant(path, identity_of(request).visitor), visible=True
             )
         }
 

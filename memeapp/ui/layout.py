@@ -7,14 +7,17 @@ from typing import Any
 import gradio as gr
 
 from memeapp import pages
-from memeapp.pipeline.pipeline import Pipeline
 from memeapp.store.inventory import inventory
 from memeapp.ui.collection_tab import CollectionTab
+from memeapp.ui.identity import identity_of
 from memeapp.ui.meme_tab import MemeTab
-from memeapp.ui.uploads import KEPT_SECONDS, Uploads
+from memeapp.ui.site import Site
+from memeapp.ui.uploads import KEPT_SECONDS
 
 
-def build(pipeline: Pipeline, uploads: Uploads) -> gr.Blocks:
+def build(site: Site) -> gr.Blocks:
+    pipeline, uploads = site.pipeline, site.uploads
+
     def analyze(picture: str | None = None, text: str | None = "") -> dict[str, Any]:
         """Analyse a picture, a text, or both. A text replaces OCR."""
         result = pipeline.analyze(picture, text=text or (None if picture else ""))
@@ -25,15 +28,16 @@ def build(pipeline: Pipeline, uploads: Uploads) -> gr.Blocks:
             "meme", "models", inventory(pipeline.store, pipeline.device), pipeline.device
         )
 
-    stay = (
-        f"Uploads are deleted after {KEPT_SECONDS // 3600} hours."
-        if uploads.shared
-        else "Nothing leaves this machine."
-    )
+    def heading(account: str | None = None) -> str:
+        hours = KEPT_SECONDS // 3600 if site.shared else None
+        return pages.render("site", "heading", hours, pipeline.device.name, account)
+
+    def signed_in(request: gr.Request) -> str:
+        return heading(identity_of(request).account)
+
     with gr.Blocks(title="memeapp", analytics_enabled=False) as app:
-        gr.HTML(
-            "<h1>memeapp</h1><p>What a meme says, and how it means it. "
-            f"{stay} Running on {pipeline.device.name.upper()}.</p>"
+        app.load(
+            signed_in, None, gr.HTML(heading()), api_visibility="private", show_progress="hidden"
         )
         with gr.Tabs() as tabs:
             with gr.Tab("One meme", id="meme"):

@@ -23,7 +23,8 @@ from memeapp.schema.tasks import flags_of
 from memeapp.ui.corrections import Corrections
 from memeapp.ui.drawing import drawing
 from memeapp.ui.events import Values, clickable, on, shown_errors
-from memeapp.ui.uploads import Uploads, visitor_of
+from memeapp.ui.identity import identity_of
+from memeapp.ui.uploads import Uploads
 from memeapp.verdicts.rules import FlagRule
 
 _EXAMPLES = {path.stem: path for path in sorted((Path(__file__).parent / "examples").glob("*.jpg"))}
@@ -247,7 +248,7 @@ class MemeTab:
         if shown and content and not (uploaded and content.startswith(_BROWSER_FORMATS)):
             path = self._uploads.new_path("preview.jpg")
             path.write_bytes(pages.jpeg(shown, _PREVIEW))
-            updates[self._picture] = self._uploads.grant(path, visitor_of(dict(request.cookies)))
+            updates[self._picture] = self._uploads.grant(path, identity_of(request).visitor)
         elif not uploaded:
             updates[self._picture] = None
         return updates

@@ -6,18 +6,10 @@ import shutil
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping
 from pathlib import Path
 
-COOKIE = "memeapp-visitor"
 MAX_BYTES = 5_000_000_000  # of all visitors together, on a shared server
 KEPT_SECONDS = 2 * 3600
-
-
-def visitor_of(cookies: Mapping[str, str]) -> str | None:
-    """A browser has our cookie, and an API client its login's. One with neither has no name."""
-    logins = (value for name, value in cookies.items() if name.startswith("access-token"))
-    return cookies.get(COOKIE) or next(logins, None)
 
 
 class Uploads:

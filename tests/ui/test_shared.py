@@ -52,7 +52,7 @@ def log_in(page, app):
     page.goto(app[0])
     page.locator("input[type=text]").fill(app[1][0])
     page.locator("input[type=password]").fill(app[1][1])
-    page.get_by_role("button", name="Login").click()
+    page.get_by_role("button", name="Sign in").click()
     page.locator("#picture").wait_for()
 
 

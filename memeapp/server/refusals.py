@@ -1,0 +1,38 @@
+"""Every error answer, in one form. It is OpenAI's, so that its clients show the message."""
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from memeapp.schema.errors import InputError, MemeappError, UsageError
+
+_TYPES = {
+    401: "authentication_error",
+    403: "permission_error",
+    429: "rate_limit_error",
+    503: "server_error",
+}
+_HEADERS = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}}
+
+
+def refusal(status: int, message: str) -> JSONResponse:
+    message = message.encode(errors="backslashreplace").decode()
+    kind = _TYPES.get(status, "invalid_request_error")
+    error = {"message": message, "type": kind, "param": None, "code": None}
+    return JSONResponse({"error": error, "detail": message}, status, _HEADERS.get(status))
+
+
+def explain_errors(app: FastAPI) -> None:
+    @app.exception_handler(MemeappError)
+    async def our_own(_: Request, error: MemeappError) -> JSONResponse:
+        return refusal(400 if isinstance(error, InputError | UsageError) else 503, str(error))
+
+    @app.exception_handler(HTTPException)
+    async def with_a_status(_: Request, error: HTTPException) -> JSONResponse:
+        return refusal(error.status_code, error.detail)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+        first = error.errors()[0]
+        return refusal(400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}.")

@@ -1,0 +1,27 @@
+"""What every tab is built on."""
+
+from dataclasses import dataclass, field
+
+from fastapi import APIRouter
+
+from memeapp.pipeline.pipeline import Pipeline
+from memeapp.ui.uploads import Uploads
+
+
+@dataclass(frozen=True)
+class Site:
+    """A tab adds plain HTTP routes to `routes` while it is built.
+
+    They lie behind the login, and outside Gradio's queue and the API's description. A
+    `MemeappError` in one is answered as JSON with its message. Pages link to them without a
+    leading slash, as the app may lie under a proxy's path prefix.
+    """
+
+    pipeline: Pipeline
+    uploads: Uploads
+    routes: APIRouter = field(default_factory=APIRouter)
+
+    @property
+    def shared(self) -> bool:
+        """Whether anyone but this machine's user can reach the app."""
+        return self.uploads.shared
