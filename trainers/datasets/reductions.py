@@ -95,7 +95,7 @@ def templates(originals: Path, target: Path) -> None:
 
     entries, blanks = {}, {}
     for folder in sorted((originals / "memegen/templates").iterdir()):
-        stills = [p for p in sorted(folder.glob("default.*")) if p.suffix in (".jpg", ".png")]
+        stills = sorted(folder.glob("default.*"), key=lambda path: (path.suffix == ".gif", path))
         if stills and not folder.name.startswith("_"):
             settings = yaml.safe_load((folder / "config.yml").read_bytes())
             boxes = [{key: box.get(key, _TOP[key]) for key in _TOP} for box in settings["text"]]
