@@ -13,6 +13,7 @@ from typing import Any
 from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.batch.inputs import Item
 from memeapp.batch.runner import Batch
+from memeapp.reposts.blocklist import Blocklist
 from memeapp.schema.errors import BundleError, MemeappError, MissingExtraError
 from memeapp.schema.results import Analysis
 
@@ -73,8 +74,10 @@ def run_on_ray(
             num_cpus=1,
             num_gpus=1 if gpus else 0,
         )
+        blocklist = Blocklist()  # this machine's, which other nodes do not have
         for row in results.iter_rows():
-            yield Analysis.from_dict(json.loads(row["result"]))
+            result = Analysis.from_dict(json.loads(row["result"]))
+            yield blocklist.checked(result, result.features and result.features.fingerprint)
     except ray.exceptions.RayError as error:
         raise MemeappError(f"The Ray job failed: {str(error).strip().splitlines()[-1]}") from error
     finally:

@@ -19,6 +19,7 @@ def parser() -> argparse.ArgumentParser:
         commands.add_parser("analyze", help="analyse pictures, folders, ZIP archives or a text")
     )
     _bundles(commands.add_parser("bundles", help="manage the models"))
+    _blocklist(commands.add_parser("blocklist", help="flag known memes and their reposts"))
 
     report = commands.add_parser("report", help="write one HTML page about a result file")
     report.add_argument("results", type=Path, metavar="RESULTS")
@@ -137,6 +138,21 @@ def _bundles(command: argparse.ArgumentParser) -> None:
     push.add_argument(
         "--with-labels", action="store_true", help="also the labels that your own bundles keep"
     )
+
+
+def _blocklist(command: argparse.ArgumentParser) -> None:
+    actions = command.add_subparsers(dest="action", required=True, metavar="ACTION")
+    add = actions.add_parser("add", help="block memes; their pictures are not kept")
+    add.add_argument("paths", nargs="+", metavar="PATH", help="pictures, folders or ZIPs")
+    add.add_argument("--note", help="shown with every match")
+    _machine(add)
+    actions.add_parser("list", help="show the entries")
+    actions.add_parser("remove", help="remove an entry").add_argument("id", type=int, metavar="ID")
+    for name, help_ in (
+        ("export", "write PDQ hashes to a .txt file, or whole entries to .csv or .jsonl"),
+        ("import", "add the entries or PDQ hashes in a file"),
+    ):
+        actions.add_parser(name, help=help_).add_argument("file", type=Path, metavar="FILE")
 
 
 def _machine(command: argparse.ArgumentParser) -> None:

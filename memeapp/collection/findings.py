@@ -14,6 +14,7 @@ from memeapp.batch.columns import column_types, custom_labels
 from memeapp.batch.formats import Stored
 from memeapp.collection import grouping
 from memeapp.media.pictures import Floats
+from memeapp.reposts.fingerprint import Fingerprint, fingerprint_of
 from memeapp.schema.errors import InputError
 from memeapp.schema.features import LAYOUT_SIDE, BundleId, Features
 from memeapp.schema.results import Analysis
@@ -83,11 +84,15 @@ class Findings:
         )
         table["unsure"] = table[[f"{task.name}_unsure" for task in counting]].eq(True).any(axis=1)
 
+    def _fingerprint(self, index: int) -> Fingerprint | None:
+        result = self.result(index)
+        return result and fingerprint_of(result)
+
     def _group(self, features: Sequence[Features], templates: Bundle) -> None:
         table, vectors, blank = self.table, self._vectors, np.zeros((LAYOUT_SIDE,) * 2, np.uint8)
         layouts = [blank if each.layout is None else each.layout for each in features]
         shapes = grouping.layout_vectors(np.array(layouts))
-        table["original"] = grouping.near_duplicates(shapes, vectors, table.text.tolist())
+        table["original"] = grouping.near_duplicates(len(table), self._fingerprint)
         table["seen"] = vectors.any(axis=1)
         table["copies"] = table.groupby("original").original.transform("size")
         names = pd.Series([None] * len(table), dtype=object)

@@ -1,6 +1,8 @@
 """Groups memes by template, names the known ones, and finds near-duplicates."""
 
+import sqlite3
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -8,13 +10,44 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from memeapp.media.pictures import Floats
+from memeapp.reposts.fingerprint import Fingerprint
+from memeapp.reposts.index import RepostIndex
+from memeapp.reposts.matching import same_meme
 from memeapp.store.manifest import Bundle
 
 Rows = NDArray[np.intp]
-# Each pair is the least likeness of layouts, then of vectors. The vectors alone would also
+# How alike two memes of one template must be. The vectors alone would also
 # match another picture of the same person, and the layouts alone any two dark pictures.
-_DUPLICATE, _TEMPLATE = (0.9, 0.93), (0.85, 0.7)
+_LEAST_BY_LAYOUT, _LEAST_BY_VECTOR = 0.85, 0.7
 _BLOCK = 512
+
+
+class Originals:
+    """Groups reposts as they arrive, in a time that does not grow with their number.
+
+        originals = Originals(connection, lambda meme: fingerprint_of(result_numbered(meme)))
+        group = originals.of(meme, fingerprint_of(result))
+
+    Call `of` once for each new meme, inside the transaction that stores it. It keeps the table
+    `repost_keys`, and never commits. `load` is asked only for earlier memes that `of` returned.
+    A meme is compared with originals alone, so a group cannot creep through a chain of changes.
+    """
+
+    def __init__(
+        self, connection: sqlite3.Connection, load: Callable[[int], Fingerprint | None]
+    ) -> None:
+        self._index, self._load = RepostIndex(connection), load
+        self._index.create()
+
+    def of(self, meme: int, fingerprint: Fingerprint | None) -> int:
+        """The earlier meme of which this one is a repost, or else its own number."""
+        if fingerprint is None:
+            return meme
+        for earlier in self._index.candidates(fingerprint):
+            if (original := self._load(earlier)) and same_meme(original, fingerprint):
+                return earlier
+        self._index.add(meme, fingerprint)
+        return meme
 
 
 def layout_vectors(layouts: NDArray[np.uint8]) -> Floats:
@@ -24,19 +57,24 @@ def layout_vectors(layouts: NDArray[np.uint8]) -> Floats:
     return np.asarray(middle / np.linalg.norm(middle, axis=1, keepdims=True).clip(1))
 
 
-def near_duplicates(layouts: Floats, vectors: Floats, captions: list[str]) -> Rows:
-    """For each meme, the first one that has its picture and nearly its words."""
-    words = [frozenset(caption.lower().split()) for caption in captions]
-    return _leaders(
-        layouts,
-        vectors,
-        _DUPLICATE,
-        lambda a, b: len(words[a] & words[b]) >= 0.6 * len(words[a] | words[b]),
-    )
+def near_duplicates(count: int, load: Callable[[int], Fingerprint | None]) -> list[int]:
+    """For each of so many memes, the first one of which it is a repost."""
+    with closing(sqlite3.connect("")) as scratch:
+        originals = Originals(scratch, load)
+        return [originals.of(meme, load(meme)) for meme in range(count)]
 
 
 def same_template(layouts: Floats, vectors: Floats) -> Rows:
-    return _leaders(layouts, vectors, _TEMPLATE, lambda a, b: True)
+    """Each meme joins the first leader that it matches, so groups cannot creep through chains."""
+    leaders = np.full(len(layouts), -1)
+    for start in range(0, len(layouts), _BLOCK):
+        close = layouts[start : start + _BLOCK] @ layouts[start:].T >= _LEAST_BY_LAYOUT
+        for index, row in enumerate(close, start):
+            if leaders[index] < 0:
+                others = np.flatnonzero(row & (leaders[start:] < 0)) + start
+                others = others[vectors[others] @ vectors[index] >= _LEAST_BY_VECTOR]
+                leaders[[index, *others]] = index
+    return leaders
 
 
 def template_likeness(
@@ -51,18 +89,3 @@ def template_names(bundle: Bundle, layouts: Floats, vectors: Floats) -> list[str
     known = load_file(bundle.file("templates.safetensors"))
     margins = template_likeness(known, layouts, vectors) - known["least"]
     return [bundle.settings["names"][row.argmax()] if row.max() > 0 else None for row in margins]
-
-
-def _leaders(
-    layouts: Floats, vectors: Floats, least: tuple[float, float], alike: Callable[[int, int], bool]
-) -> Rows:
-    """Each meme joins the first leader that it matches, so groups cannot creep through chains."""
-    leaders = np.full(len(layouts), -1)
-    for start in range(0, len(layouts), _BLOCK):
-        close = layouts[start : start + _BLOCK] @ layouts[start:].T >= least[0]
-        for index, row in enumerate(close, start):
-            if leaders[index] < 0:
-                others = np.flatnonzero(row & (leaders[start:] < 0)) + start
-                others = others[vectors[others] @ vectors[index] >= least[1]]
-                leaders[[index, *(other for other in others if alike(index, other))]] = index
-    return leaders

@@ -19,6 +19,8 @@ from memeapp.ocr.reader import read_caption
 from memeapp.pipeline import notes
 from memeapp.pipeline.options import Options
 from memeapp.pipeline.registry import default_heads, method_named
+from memeapp.reposts.blocklist import Blocklist
+from memeapp.reposts.fingerprint import Fingerprint
 from memeapp.runtime.workers import cores, in_order, run_inline
 from memeapp.schema.errors import InputError, UsageError
 from memeapp.schema.features import BundleId, Features
@@ -43,6 +45,7 @@ class Pipeline:
     def __init__(self, stages: Stages, options: Options) -> None:
         self._stages, self.options = stages, options
         self.store, self.device = stages.store, stages.device
+        self.blocklist: Blocklist = stages.once(Blocklist, stages.store.home)
         if options.ocr != "default":
             stages.ocr(options.ocr, options.ocr_languages)  # a missing engine fails now
         chosen = [method_named(stages, name) for name in options.method]
@@ -118,6 +121,10 @@ class Pipeline:
 
     def read(self, frames: Sequence[Picture]) -> Caption:
         return read_caption(self._engine(), sorted(frames, key=lambda picture: picture.frame))
+
+    def fingerprint(self, meme: Meme) -> Fingerprint:
+        frames = _frames(meme)
+        return Fingerprint.of(frames[0]).saying(self.read(frames))
 
     def find_faces(self, picture: Picture) -> tuple[Face, ...]:
         faces = []
@@ -210,9 +217,16 @@ class Pipeline:
         picture = frames[0]
         encoded = start(self.encode_picture, picture) if self.options.judges else None
         faces = start(self.find_faces, picture) if self.options.reports("faces") else None
+        wanted = self.options.judges or self.blocklist
+        fingerprint = start(Fingerprint.of, picture) if wanted else None
         caption = self._caption(frames, given_text)
         captions = self.encode_caption(caption.value)
         features = replace(encoded.result() if encoded else Features(), captions=captions)
+        if fingerprint:
+            # A listed meme must not get past the blocklist by coming with another caption.
+            unread = given_text is not None or not self.options.reads
+            shown = self.read(frames) if unread and self.blocklist else caption
+            features = replace(features, fingerprint=fingerprint.result().saying(shown).pack())
         result = Analysis(
             source,
             width=picture.width,
@@ -240,6 +254,7 @@ class Pipeline:
         if self.options.judges:
             verdicts = self.judge(caption.value, features, bool(doubts))
             result = replace(result, features=features, **verdicts)
+        result = self.blocklist.checked(result, features.fingerprint)
         return replace(
             result,
             text=caption if self.options.reports("text") else None,

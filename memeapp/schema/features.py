@@ -31,6 +31,7 @@ class Features:
     captions: Mapping[BundleId, Vectors] = field(default_factory=dict)  # (passages, width)
     layout: NDArray[np.uint8] | None = None  # (16, 16): the picture in grey, to match templates by
     by_method: Mapping[str, Any] = field(default_factory=dict)  # a paper's own picture features
+    fingerprint: str | None = None  # packed; to know its reposts by
 
     @property
     def picture(self) -> Vectors | None:
@@ -46,6 +47,7 @@ class Features:
             "picture": _packed(self.picture, "<f2"),
             "caption": _packed(None if self.caption is None else self.caption.mean(0), "<f2"),
             "layout": _packed(self.layout, "u1"),
+            **({"fingerprint": self.fingerprint} if self.fingerprint else {}),
             "encoders": {part: str(next(iter(by))) for part, by in held.items() if by},
         }
 
@@ -59,7 +61,8 @@ class Features:
 
         try:
             layout = stored["layout"] and _unpacked(stored["layout"], "u1", *[LAYOUT_SIDE] * 2)
-            return cls(vectors("picture", -1), vectors("caption", 1, -1), layout)
+            pictures, captions = vectors("picture", -1), vectors("caption", 1, -1)
+            return cls(pictures, captions, layout, fingerprint=stored.get("fingerprint"))
         except (KeyError, TypeError, AttributeError) as error:
             raise ValueError(f"the features are damaged ({error!r})") from error
 

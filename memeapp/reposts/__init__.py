@@ -1,0 +1,1 @@
+"""Knows a meme when it is posted again, and keeps the blocklist."""

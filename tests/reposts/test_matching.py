@@ -1,0 +1,152 @@
+import json
+import random
+import sqlite3
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+from skimage import data
+
+from memeapp.collection.grouping import Originals, near_duplicates
+from memeapp.media.pictures import Picture
+from memeapp.reposts.fingerprint import Fingerprint, fingerprint_of
+from memeapp.reposts.keys import index_keys, lookup_keys
+from memeapp.reposts.matching import is_repost, same_meme
+from memeapp.reposts.words import is_slip
+from memeapp.schema.errors import InputError
+from memeapp.schema.results import Analysis, Caption
+from tests.reposts.memes import WORDS, meme
+from tests.samples import ROOT, card, kitten, write
+from trainers.datasets.reposts import EDITS, in_screenshot, jpeg
+
+
+@pytest.fixture(scope="module")
+def printed(pipeline):
+    return lambda image: Fingerprint.unpack(pipeline.fingerprint(jpeg(image)).pack())
+
+
+@pytest.fixture(scope="module")
+def original(printed):
+    return printed(meme())
+
+
+@pytest.mark.parametrize("edit", [edit for edit in EDITS if edit != "mirrored"])
+@pytest.mark.parametrize("wordless", [False, True])
+def test_a_repost_is_found_and_matched(printed, edit, wordless):
+    image = kitten() if wordless else meme(picture="astronaut", style=2)
+    first, second = printed(image), printed(EDITS[edit](image, random.Random(1)))
+    assert set(index_keys(first)) & set(lookup_keys(second))
+    assert is_repost(first, second)
+
+
+@pytest.mark.parametrize("style", range(3))
+@pytest.mark.parametrize(
+    "other",
+    [
+        ("cats are not always", WORDS[1]),
+        ("cats aren't always", WORDS[1]),
+        ("rats are always", WORDS[1]),
+        (WORDS[0], "unwelcome in this house"),
+        (WORDS[0], "welcome in this house not"),
+        (WORDS[0], "welcome in this"),
+    ],
+)
+def test_other_words_on_the_template_are_another_meme(printed, style, other):
+    assert not same_meme(printed(meme(style=style)), printed(meme(*other, style=style)))
+
+
+@pytest.mark.parametrize("edit", ["bordered", "mirrored", "recompressed", "in screenshot"])
+def test_an_edit_does_not_hide_a_not(printed, original, edit):
+    opposite = EDITS[edit](meme("cats are not always"), random.Random(1))
+    assert not same_meme(original, printed(opposite))
+
+
+def test_a_word_added_anywhere_makes_another_meme(printed, original):
+    barred = write(ImageOps.expand(meme(), (0, 0, 0, 40), "white"), "SAID NO ONE", (300, 420), 28)
+    small = write(meme(), "not", (300, 200), 18, "white", stroke_width=2, stroke_fill="black")
+    assert not same_meme(original, printed(barred))
+    assert not same_meme(original, printed(small))
+
+
+def test_the_same_words_need_the_same_picture(printed, original):
+    pasted = meme()
+    pasted.paste(Image.fromarray(data.astronaut()).resize((220, 220)), (190, 90))
+    for other in (meme(picture="coffee"), pasted, kitten()):
+        assert not same_meme(original, printed(other))
+
+
+def test_blocking_a_post_does_not_block_its_photograph(printed):
+    photograph, post = printed(kitten()), printed(in_screenshot(kitten(), random.Random(1)))
+    assert is_repost(photograph, post)
+    assert not is_repost(post, photograph)
+
+
+def test_text_alone_is_matched_by_its_words(printed):
+    first = printed(card())
+    assert is_repost(first, printed(card().resize((400, 200))))
+    assert not same_meme(first, printed(card("HAVE A WONDERFUL MAY")))
+
+
+def test_a_typed_caption_must_say_the_same(original):
+    assert same_meme(original, original.saying(Caption("Cats are always welcome in this house!")))
+    assert not same_meme(original, original.saying(Caption("cats are never welcome in this house")))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "slip"),
+    [
+        ("wonderful", "wonderfvl", True),
+        ("a lot", "alot", True),
+        ("hello", "he11o", True),
+        ("love", "live", False),
+        ("can", "cant", False),
+        ("men", "women", False),
+        ("2020", "2021", False),
+        ("xyzzyfied", "not xyzzyfied", False),
+    ],
+)
+@pytest.mark.parametrize("score", [0.8, 0.98, 1])
+def test_a_slip_is_told_from_another_word(first, second, slip, score):
+    assert is_slip(first.split(), second.split(), score) == slip
+
+
+@given(st.integers(1, 1500), st.integers(1, 300), st.booleans(), st.text(max_size=40))
+def test_any_picture_has_a_fingerprint_that_is_stored_whole(long, short, tall, text):
+    shape = (long, short, 3) if tall else (short, long, 3)
+    pixels = np.random.default_rng(long).integers(0, 256, shape, np.uint8)
+    made = Fingerprint.of(Picture(pixels)).saying(Caption(text))
+    again = Fingerprint.unpack(made.pack())
+    assert again.pack() == made.pack()
+    assert is_repost(made, again) or made.blank or short < 48 or long > 8 * short
+
+
+@given(st.integers(0, 600), st.text(max_size=3))
+def test_a_damaged_fingerprint_is_refused(original, end, junk):
+    with pytest.raises(InputError, match="damaged"):
+        Fingerprint.unpack(original.pack()[:end] + junk)
+
+
+def test_reposts_join_the_first_of_their_kind(printed, original):
+    memes = [original, printed(meme("cats are not always")), None]
+    memes += [printed(EDITS[edit](meme(), random.Random(0))) for edit in ("bordered", "resized")]
+    assert near_duplicates(len(memes), memes.__getitem__) == [0, 1, 2, 0, 0]
+
+
+def test_a_crowded_template_hides_no_repost(original):
+    memes = [original.saying(Caption(f"when you see number {n}")) for n in range(150)]
+    originals = Originals(sqlite3.connect(":memory:"), memes.__getitem__)
+    assert [originals.of(n, each) for n, each in enumerate(memes)] == list(range(150))
+    assert originals.of(150, memes[140]) == 140
+
+
+def test_results_without_fingerprints_are_grouped_with_their_reposts(analyzer):
+    lines = (ROOT / "tests/fixtures/format-1/results.jsonl").read_text().splitlines()
+    old = [Analysis.from_dict(json.loads(line)) for line in lines]
+    cat = next(n for n, result in enumerate(old) if result.source.endswith("cat.jpg"))
+    reworded = replace(old[cat], text=Caption(f"not {old[cat].text.value}"))
+    results = [*old, old[cat], reworded, analyzer.analyze(ROOT / "memeapp/ui/examples/cat.jpg")]
+    groups = near_duplicates(len(results), lambda n: fingerprint_of(results[n]))
+    assert groups == [*range(len(old)), cat, len(old) + 1, cat]
