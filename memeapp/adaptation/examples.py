@@ -11,7 +11,8 @@ from tqdm import tqdm
 from memeapp.adaptation.labels import labels_of, own_labels
 from memeapp.batch.formats import read_results
 from memeapp.batch.inputs import Inputs, Item, item_at
-from memeapp.batch.tables import TEXT_COLUMNS, Row, RowIndex, read_table
+from memeapp.batch.matching import RowIndex
+from memeapp.batch.tables import TEXT_COLUMNS, Row, read_table
 from memeapp.encoders.wording import normalise
 from memeapp.pipeline.pipeline import Pipeline
 from memeapp.runtime.workers import in_order
@@ -31,7 +32,7 @@ class Example:
 def labelled_examples(pipeline: Pipeline, table: Path, results: Path | None) -> list[Example]:
     """For its last method. Vectors come from `results` if that one's encoders made them."""
     base = pipeline.methods[-1]
-    rows = read_table(table)
+    rows = read_table(table).rows
     own = own_labels(rows)
     labels = {row.line: labels_of(row, own, table) for row in rows}
     rows = [row for row in rows if labels[row.line]]
@@ -55,20 +56,16 @@ def labelled_examples(pipeline: Pipeline, table: Path, results: Path | None) -> 
 
 
 def _stored(rows: Sequence[Row], table: Path, results: Path) -> dict[int, Analysis]:
-    index, found = RowIndex(rows, table), {}
+    found = {}
     for stored in read_results(results):
         if stored.result is None:
             raise InputError(
                 f"{results} is a CSV, which holds no vectors. Give JSON Lines or Parquet."
             )
-        if stored.result.features and (row := index.find(stored.result.source or "")):
-            if row.line in found:
-                raise InputError(
-                    f'{table}, line {row.line}: "{row.file}" fits several results. '
-                    "Give more of its path."
-                )
-            found[row.line] = stored.result
-    return found
+        if stored.result.features:
+            found[stored.result.source or ""] = stored.result
+    matched = RowIndex(rows, table).match_all(found)
+    return {row.line: found[source] for source, rows in matched.items() for row in rows}
 
 
 def _file(row: Row, table: Path, result: Analysis | None) -> str:

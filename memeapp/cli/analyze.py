@@ -14,9 +14,10 @@ from tqdm import tqdm
 from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.batch.formats import Lines
 from memeapp.batch.inputs import Item
+from memeapp.batch.matching import RowIndex
 from memeapp.batch.output import Output, Run, identity, open_output
 from memeapp.batch.runner import Batch
-from memeapp.batch.tables import TEXT_COLUMNS, RowIndex, read_table
+from memeapp.batch.tables import TEXT_COLUMNS, read_table
 from memeapp.cli import say
 from memeapp.schema.errors import InputError, MemeappError, UsageError
 from memeapp.schema.results import Analysis
@@ -133,8 +134,10 @@ def _caption_stamp(options: Namespace) -> dict[str, str]:
 def _captioned(
     items: Iterable[Item], text: str | None, captions: RowIndex | None
 ) -> Iterator[Item]:
+    items = list(items) if captions else items
+    rows = captions.match(item.source for item in items) if captions else {}
     for item in items:
-        row = captions.find(item.source) if captions else None
+        row = rows.get(item.source)
         yield replace(item, text=row.cells["text"] or None if row else text)
 
 

@@ -1,0 +1,24 @@
+"""What a file's name says about it."""
+
+import re
+
+# A file with one of these endings is meant as a meme, so a bad one is an error and not skipped.
+ENDINGS = "jpg jpeg jfif png apng webp gif bmp tif tiff avif heic heif mp4 m4v mov webm mkv".split()
+_ENDING = re.compile(rf"\.(?:{'|'.join(ENDINGS)})$", re.IGNORECASE)
+_LINK = re.compile(r"https?://", re.IGNORECASE)
+
+
+def is_link(name: str) -> bool:
+    return bool(_LINK.match(name))
+
+
+def without_query(name: str) -> str:
+    return re.split("[?#]", name)[0] if is_link(name) else name
+
+
+def names_picture(name: str) -> bool:
+    return bool(_ENDING.search(without_query(name.strip())))
+
+
+def without_ending(name: str) -> str:
+    return _ENDING.sub("", name)
