@@ -1,28 +1,30 @@
-"""The one decoder: any picture that a user brings, to upright RGB frames."""
+"""The one decoder: any picture or video that a user brings, to upright RGB."""
 
 import io
 import os
 import stat
 import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, BinaryIO
 
-import cv2
 import numpy as np
 import pi_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
-from memeapp.media.pictures import Picture, Pixels
+from memeapp.media.animations import Animation
+from memeapp.media.clips import Clip, Footage
+from memeapp.media.colours import to_rgb
+from memeapp.media.containers import SIGNATURE_BYTES, video_type
+from memeapp.media.limits import MAX_BYTES, MAX_PIXELS, check_pixels
+from memeapp.media.photos import Photo, is_large_jpeg
+from memeapp.media.pictures import Picture
 from memeapp.schema.errors import InputError
 
 PictureLike = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 
-MAX_BYTES = 400_000_000
-MAX_PIXELS = 120_000_000
-MAX_SIDE = 65_535
-MAX_FRAMES = 5_000
-MAX_ANIMATION_PIXELS = 2_000_000_000  # reaching a late frame means decoding all before it
-SAMPLED_FRAMES = 12
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF")
 _STILL_FORMATS = ("MPO", "HEIF")  # their further frames are previews and depth maps
 
@@ -31,39 +33,22 @@ pi_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def decode(source: PictureLike, frames: int = SAMPLED_FRAMES) -> list[Picture]:
-    """One picture, or up to `frames` differing frames spread over an animation."""
+def decode(source: PictureLike, frames: Sequence[int] = ()) -> list[Picture]:
+    """A still picture, or a `Clip`. With `frames`, a clip's frames of those numbers instead."""
     if not isinstance(source, str | os.PathLike | bytes | Image.Image | np.ndarray):
         raise TypeError(
             f"Expected a path, bytes, a PIL image or an array, not {type(source).__name__}."
         )
-    try:
-        if isinstance(source, np.ndarray):
-            return _sample(_from_array(source), frames)
-        if isinstance(source, Image.Image):
-            shown = source.tell()
-            pictures = _sample(source, frames)
-            source.seek(shown)
-            return pictures
-        with _open(source) as file, Image.open(file, formats=FORMATS) as image:
-            return _sample(image, frames)
-    except InputError:
-        raise
-    except UnidentifiedImageError as error:
-        raise InputError(
-            "This is not a picture (JPEG, PNG, WebP, GIF, BMP, TIFF, AVIF or HEIC), or its "
-            "header is damaged or truncated."
-        ) from error
-    except Image.DecompressionBombError as error:
-        raise InputError(f"The picture is over the limit of {MAX_PIXELS:,} pixels.") from error
-    except Exception as error:  # Pillow's plug-ins raise nearly anything on broken files
-        raise InputError(f"The picture is truncated or damaged: {error}") from error
+    with _own_errors():
+        opened = _opened(source)
+    if isinstance(opened, Picture):
+        return [opened]
+    return [opened.picture(number) for number in frames] or [Clip(opened)]
 
 
 def looks_like_picture(start: bytes) -> bool:
-    """Whether a file's first bytes are those of one of the formats."""
-    Image.init()
-    return any(accepts(start) for name in FORMATS if (accepts := Image.OPEN[name][1]))
+    """Whether a file's first bytes are those of a picture or a video in one of the formats."""
+    return bool(video_type(start)) or _is_for_pillow(start)
 
 
 def check_size(size: int) -> None:
@@ -105,62 +90,57 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
     return Image.fromarray(array)
 
 
-def _sample(image: Image.Image, most: int) -> list[Picture]:
-    _check_pixels(image)
-    count = 1 if image.format in _STILL_FORMATS else getattr(image, "n_frames", 1)
-    if count == 1:
-        return [Picture(_rgb(image))]
-    if count > MAX_FRAMES or count * image.width * image.height > MAX_ANIMATION_PIXELS:
+def _is_for_pillow(start: bytes) -> bool:
+    Image.init()
+    return any(accepts(start) for name in FORMATS if (accepts := Image.OPEN[name][1]))
+
+
+def _opened(source: PictureLike) -> Picture | Footage:
+    if isinstance(source, np.ndarray):
+        source = _from_array(source)
+    if not isinstance(source, Image.Image):
+        with _open(source) as file:
+            is_video = video_type(file.read(SIGNATURE_BYTES))
+        if is_video:
+            from memeapp.media.video import Video  # PyAV is slow to import
+
+            return Video(partial(_open, source))
+    with _image(source) as image:
+        check_pixels(image)
+        if image.format not in _STILL_FORMATS and getattr(image, "is_animated", False):
+            return Animation(partial(_image, source))
+        if not isinstance(source, Image.Image) and is_large_jpeg(image):
+            with _open(source) as file:
+                return Photo(image, file.read())
+        return Picture(to_rgb(image))
+
+
+@contextmanager
+def _image(source: str | os.PathLike[str] | bytes | Image.Image) -> Iterator[Image.Image]:
+    with _own_errors():
+        if isinstance(source, Image.Image):
+            shown = source.tell()
+            try:
+                yield source
+            finally:
+                source.seek(shown)
+        else:
+            with _open(source) as file, Image.open(file, formats=FORMATS) as image:
+                yield image
+
+
+@contextmanager
+def _own_errors() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, ImportError):
+        raise
+    except UnidentifiedImageError as error:
         raise InputError(
-            f"The animation has {count:,} frames of {image.width} x {image.height}, over the limit "
-            f"of {MAX_FRAMES:,} frames or {MAX_ANIMATION_PIXELS:,} pixels in all."
-        )
-    most = min(most, count, max(2, MAX_PIXELS // (image.width * image.height)))
-    pictures: list[Picture] = []
-    for index in np.linspace(0, count - 1, most).round().astype(int).tolist():
-        image.seek(index)
-        _check_pixels(image)
-        pixels = _rgb(image)
-        if not any(np.array_equal(pixels, seen.pixels) for seen in pictures):
-            pictures.append(Picture(pixels, index))
-    return pictures
-
-
-def _check_pixels(image: Image.Image) -> None:
-    if not 0 < image.width * image.height <= MAX_PIXELS or max(image.size) > MAX_SIDE:
-        raise InputError(
-            f"The picture is {image.width:,} x {image.height:,}; the limit is {MAX_PIXELS:,} "
-            f"pixels, and {MAX_SIDE:,} on a side."
-        )
-
-
-def _rgb(image: Image.Image) -> Pixels:
-    image.load()
-    if image.getexif().get(0x0112, 1) != 1:
-        image = ImageOps.exif_transpose(image)
-    if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255
-        values = np.nan_to_num(np.asarray(image, dtype=np.float32)).clip(0)
-        white = next((top for top in (1, 255, 4095, 65535) if values.max() <= top), values.max())
-        grey = Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
-        if "transparency" in image.info:
-            grey.putalpha(Image.fromarray(values != image.info["transparency"]))
-        image = grey
-    if image.has_transparency_data:
-        image = image.convert("RGBA")
-        if image.getchannel("A").getextrema()[0] != 255:
-            backdrop = Image.new("RGB", image.size, (_contrasting_grey(image),) * 3)
-            backdrop.paste(image, mask=image)
-            image = backdrop
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-
-
-def _contrasting_grey(image: Image.Image) -> int:
-    """White, black or mid-grey: whichever hides the least of what borders on transparency."""
-    alpha = np.asarray(image.getchannel("A"))
-    visible = (alpha > alpha.max() // 2).astype(np.uint8)
-    rim = visible > cv2.erode(visible, np.ones((3, 3), np.uint8))
-    tones = np.asarray(image.convert("L"))[rim].astype(int)
-    hidden = {grey: np.count_nonzero(abs(tones - grey) < 60) for grey in (255, 0, 128)}
-    return next(
-        grey for grey, lost in hidden.items() if lost <= min(hidden.values()) + tones.size / 50
-    )
+            "This is not a picture (JPEG, PNG, WebP, GIF, BMP, TIFF, AVIF or HEIC) or a video "
+            "(MP4, MOV, WebM or MKV), or its header is damaged or truncated."
+        ) from error
+    except Image.DecompressionBombError as error:
+        raise InputError(f"The picture is over the limit of {MAX_PIXELS:,} pixels.") from error
+    except Exception as error:  # Pillow's plug-ins raise nearly anything on broken files
+        raise InputError(f"The picture is truncated or damaged: {error}") from error

@@ -15,11 +15,15 @@ class Picture:
     """Keeps halved copies, so that every stage shrinks a large picture from the nearest size."""
 
     def __init__(self, pixels: Pixels, frame: int = 0) -> None:
-        self.pixels = pixels
         self.frame = frame
         self.height, self.width = pixels.shape[:2]
         self._halvings = [pixels]
         self._lock = threading.Lock()
+
+    @property
+    def pixels(self) -> Pixels:
+        """At full size, which for a large photo means decoding it again: prefer a smaller view."""
+        return self._halved(1)
 
     def resized(self, width: int, height: int) -> Pixels:
         level = self._halved(min(self.width / width, self.height / height))
@@ -33,7 +37,7 @@ class Picture:
     def patch(self, corners: Floats, width: int, height: int) -> Pixels:
         """The rectangle with these top-left, top-right and bottom-left corners, straightened."""
         across, down = corners[1] - corners[0], corners[2] - corners[0]
-        level = self._halved(min(math.hypot(*across) / width, math.hypot(*down) / height))
+        level = self._for_patch(min(math.hypot(*across) / width, math.hypot(*down) / height))
         scale = np.array([level.shape[1] / self.width, level.shape[0] / self.height])
         step_x, step_y = across * scale / width, down * scale / height
         origin = corners[0] * scale + (step_x + step_y) / 2 - 0.5  # OpenCV counts pixel centres
@@ -50,11 +54,20 @@ class Picture:
 
         Its mesh is sensitive enough that a better resampling moves the points by 2% and more.
         """
+        level = self._for_sample(math.hypot(*(corners[1] - corners[0])) / side)
+        shrink = np.array([self.width / level.shape[1], self.height / level.shape[0]])
+        corners = (corners - (shrink - 1) / 2) / shrink
         matrix = np.column_stack([*((corners[1:] - corners[0]) / side), corners[0]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return np.asarray(
-            cv2.warpAffine(self.pixels, matrix, (side, side), flags=flags, borderMode=border)
+            cv2.warpAffine(level, matrix, (side, side), flags=flags, borderMode=border)
         )
+
+    def _for_patch(self, shrink: float) -> Pixels:
+        return self._halved(shrink)
+
+    def _for_sample(self, shrink: float) -> Pixels:
+        return self.pixels
 
     def _halved(self, shrink: float) -> Pixels:
         times = int(math.log2(max(min(shrink, self.width, self.height), 1)))
@@ -66,6 +79,15 @@ class Picture:
                 half = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
                 self._halvings.append(np.asarray(half))
         return self._halvings[times]
+
+
+def turned(pixels: Pixels, transpose: bool, flip_across: bool, flip_down: bool) -> Pixels:
+    """Any of the eight orientations. The flips come after the transposition."""
+    if transpose:
+        pixels = np.asarray(cv2.transpose(pixels))
+    if flip_across or flip_down:
+        pixels = np.asarray(cv2.flip(pixels, -1 if flip_across and flip_down else int(flip_across)))
+    return pixels
 
 
 def tiles(length: int, longest: int, overlap: int) -> list[tuple[int, int]]:

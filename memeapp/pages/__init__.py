@@ -60,7 +60,7 @@ def data_uri(picture: Picture, longest: int) -> Markup:
 
 def thumbnail(item: Item | None) -> Markup | None:
     try:
-        return data_uri(decode(read_item(item), frames=1)[0], 280) if item else None
+        return data_uri(decode(read_item(item))[0], 280) if item else None
     except InputError:
         return None
 
