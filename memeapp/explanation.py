@@ -13,7 +13,8 @@ from memeapp.pipeline.pipeline import Pipeline
 from memeapp.runtime.workers import in_order
 from memeapp.schema.errors import UsageError
 from memeapp.schema.features import Features
-from memeapp.schema.results import Analysis, Box
+from memeapp.schema.results import Analysis, Box, Choice
+from memeapp.schema.tasks import task_named
 from memeapp.verdicts.rules import ChoiceRule, logit, softmax
 
 _GRID = 4
@@ -29,6 +30,9 @@ class Explanation:
     words: list[tuple[str, float]]
     regions: list[tuple[Box, float]]
     text_share: float  # of the evidence; the rest came from the picture
+    frame: int = (
+        0  # of a clip: the scene that speaks most for the verdict, which is what is explained
+    )
 
 
 def explain(
@@ -41,31 +45,62 @@ def explain(
         raise UsageError(
             f"Explaining needs a result with its text, and one of: {', '.join(pipeline.rules)}."
         )
-    frame = None
-    if picture is not None and analysis.frames:
-        frame = next(frame for frame in decode(picture) if frame.frame == analysis.frames[0])
+    if picture is not None and len(analysis.frames) > 1 and not pipeline.can_revise(analysis):
+        analysis = _with_its_scenes(pipeline, analysis, picture)
+    assert analysis.text and analysis.features
     # A stored result may hold another encoder's vectors, and holds only its passages' mean.
-    caption, features = analysis.text.value, analysis.features
+    caption, features, number = _deciding(pipeline, key, analysis.text.value, analysis.features)
+    number = number if number is not None else next(iter(analysis.frames), 0)
+    frame = decode(picture, [number])[0] if picture is not None and analysis.frames else None
     if frame and not pipeline.can_revise(analysis):
         features = pipeline.encode_picture(frame)
-    odds = _Odds(pipeline, key, caption, pipeline.with_caption(features, caption))
+    answer = analysis.verdicts.get(key) if analysis.features.scenes else None
+    chosen = answer.label if isinstance(answer, Choice) else None
+    odds = _Odds(pipeline, key, caption, pipeline.with_caption(features, caption), chosen)
     label, words = odds.label or task, _by_words(odds, caption, pipeline.workers)
     if frame is None:
-        return Explanation(label, words, [], float(features.picture is None))
+        return Explanation(label, words, [], float(features.picture is None), number)
     from_text = abs(odds.whole - odds.with_text("")) if words else 0.0
     from_picture = abs(odds.whole - odds.with_picture(np.full((_SIDE, _SIDE, 3), 128, np.uint8)))
     regions = _by_regions(odds, frame, pipeline.workers)
-    return Explanation(label, words, regions, from_text / (from_text + from_picture + 1e-9))
+    return Explanation(label, words, regions, from_text / (from_text + from_picture + 1e-9), number)
+
+
+def _with_its_scenes(pipeline: Pipeline, stored: Analysis, clip: PictureLike) -> Analysis:
+    """A stored clip has lost its scenes' vectors. A caption without lines was typed, not read."""
+    typed = stored.text.value if stored.text and not stored.text.lines else None
+    again = pipeline.analyze(clip, typed)
+    return again if again.text and again.features else stored
+
+
+def _deciding(
+    pipeline: Pipeline, task: str, caption: str, features: Features
+) -> tuple[str, Features, int | None]:
+    """The caption, features and frame of the scene that speaks most for a clip's verdict."""
+    if len(features.scenes) < 2:
+        return caption, replace(features, scenes=()), None
+    rule, about = pipeline.rules[task], task_named(task)
+    chosen = int(rule.answers(pipeline.logits(caption, features)[task]))
+    candidates = [(scene.caption, scene.features, scene.frame) for scene in features.scenes]
+
+    def support(candidate: tuple[str, Features, int | None]) -> float:
+        logits = pipeline.logits(*candidate[:2])[about.parent or task]
+        return float(softmax(logits)[chosen] if isinstance(rule, ChoiceRule) else logits[0])
+
+    as_one = [(caption, replace(features, scenes=()), None)] if about.worst_passage else []
+    return max([*candidates, *as_one], key=support)
 
 
 class _Odds:
     """The log-odds of one verdict, for the whole meme and with a part of it swapped."""
 
-    def __init__(self, pipeline: Pipeline, task: str, caption: str, features: Features) -> None:
+    def __init__(
+        self, pipeline: Pipeline, task: str, caption: str, features: Features, label: str | None
+    ) -> None:
         self._pipeline, self._task = pipeline, task
         self._caption, self._features = caption, features
         rule, logits = pipeline.rules[task], pipeline.logits(caption, features)[task]
-        self._chosen = int(rule.answers(logits))
+        self._chosen = task_named(task).labels.index(label) if label else int(rule.answers(logits))
         self.label = rule.labels[self._chosen] if isinstance(rule, ChoiceRule) else None
         self.whole = self._of(caption, features)
 

@@ -1,9 +1,11 @@
 """Videos that the tests and the benchmark make for themselves."""
 
 import io
+from functools import lru_cache
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 from skimage import data
 
@@ -20,17 +22,19 @@ _QUICK = {
 
 def video(frames, kind="mp4", codec="libx264", rate=RATE, sound=False, prepare=None, **options):
     """From PIL images. `prepare` may change the track; `options` are the container's."""
-    file, count = io.BytesIO(), 0
+    file, count, colours = io.BytesIO(), 0, VideoReformatter()
     with av.open(file, "w", kind, container_options=options) as container:
         track = container.add_stream(codec, rate, _QUICK.get(codec))
         audio = container.add_stream("aac", 48_000, layout="mono") if sound else None
         for count, image in enumerate(frames, 1):
             if count == 1:
-                track.width, track.height = image.size
+                track.width, track.height, track.pix_fmt = *image.size, "yuv420p"
+                track.codec_context.thread_count = 1
                 if prepare:
                     prepare(track)
             mode = "rgba" if image.mode == "RGBA" else "rgb24"
-            container.mux(track.encode(av.VideoFrame.from_ndarray(np.asarray(image), mode)))
+            frame = av.VideoFrame.from_ndarray(np.asarray(image), mode)
+            container.mux(track.encode(colours.reformat(frame, format=track.pix_fmt, threads=1)))
         container.mux(track.encode())
         if audio:
             tone = np.sin(np.arange(48_000 * count // rate, dtype=np.float32) / 20)[None] / 4
@@ -52,6 +56,13 @@ def panning(count, size=(480, 270), photo=data.coffee, speed=1.0):
 
 def captioned(image, text, height=0.075, at=0.85):
     """White letters with a black outline, sized and placed in shares of the picture's height."""
-    size, place = round(height * image.height), (image.width / 2, at * image.height)
-    style = {"stroke_width": max(1, size // 14), "stroke_fill": "black"}
-    return write(image.copy(), text, place, size, "white", **style)
+    copy, letters = image.copy(), _lettering(image.size, text, height, at)
+    copy.paste(letters, mask=letters)
+    return copy
+
+
+@lru_cache(8)
+def _lettering(size, text, height, at):
+    points, place = round(height * size[1]), (size[0] / 2, at * size[1])
+    style = {"stroke_width": max(1, points // 14), "stroke_fill": "black"}
+    return write(Image.new("RGBA", size), text, place, points, "white", **style)

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from memeapp.media.containers import VIDEO_SUFFIXES
 from memeapp.media.decoding import check_size, looks_like_picture, open_file
 from memeapp.schema.errors import InputError
 
@@ -20,7 +21,7 @@ MAX_ARCHIVE_GROWTH = 100  # unpacked size over packed size, once past a gigabyte
 # A file with one of these names is meant as a picture, so a bad one is an error and not skipped.
 _SUFFIXES = frozenset(
     ".jpg .jpeg .jfif .png .apng .webp .gif .bmp .tif .tiff .avif .heic .heif".split()
-)
+).union(VIDEO_SUFFIXES)
 _ZIP_ERRORS = (OSError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 

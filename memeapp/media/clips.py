@@ -32,7 +32,7 @@ class Frame:
 
 
 class Footage(Protocol):
-    unjudged: tuple[str, ...]  # what else the file may hold, such as "sound"
+    unjudged: tuple[str, ...]  # what else the file may hold, of "sound", "subtitles" and "tracks"
     damaged: bool  # some frames are lost; known once all have been asked for
 
     def frames(self) -> Generator[Frame]: ...

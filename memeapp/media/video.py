@@ -40,8 +40,8 @@ class Video:
             self._glimpse_size = glimpse_size(stream.width, stream.height)
             held = {
                 "sound": True,
-                "subtitle tracks": container.streams.subtitles,
-                "further video tracks": len(_moving(container)) > 1,
+                "subtitles": container.streams.subtitles,
+                "tracks": len(_moving(container)) > 1,
             }
         self.unjudged = tuple(name for name, is_held in held.items() if is_held)
 

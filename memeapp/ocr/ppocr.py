@@ -19,6 +19,7 @@ MAX_LINES = 1_000
 # Sides are those of a square with the same area, in the detector's pixels.
 _FIRST_SIDE = (352, 576)  # for small and for large pictures
 _SECOND_SIDE = 1280
+_GLANCE_SIDE = 288
 _LEAST_SHORT_SIDE = 288  # keeps long screenshots and strips legible
 _SMALL_TEXT, _EASY_TEXT = 11, 17  # line heights
 _LEAST_HEAT = 0.45
@@ -61,6 +62,11 @@ class PPOCR:
                 if _worth([line]) > _worth(rivals):
                     again = [line, *(s for s in again if s not in rivals)]
         return sure + again
+
+    def locate(self, picture: Picture) -> list[Strip]:
+        """Where there is writing, for a third of what reading it costs."""
+        scale = min(1, _GLANCE_SIDE / math.sqrt(picture.width * picture.height))
+        return [s for s in detect(self._detector, picture, scale) if s.score >= _LEAST_HEAT]
 
     def _recognised(self, picture: Picture, strips: list[Strip]) -> list[Strip]:
         strips = [strip for strip in strips if strip.score >= _LEAST_HEAT]

@@ -29,8 +29,12 @@ def read_caption(engine: Engine, frames: Sequence[Picture]) -> Caption:
         )
         found = [_line(strip, "caption", frame) for strip in caption]
         lines = _merged(lines, found + [_line(strip, role, frame) for strip, role in rest])
+    return Caption(joined(lines), tuple(lines), unreadable)
+
+
+def joined(lines: Sequence[Line]) -> str:
     value = " ".join(line.text for line in lines if line.role == "caption")
-    return Caption(re.sub(f"(?<=[{_CJK}]) (?=[{_CJK}])", "", value), tuple(lines), unreadable)
+    return re.sub(f"(?<=[{_CJK}]) (?=[{_CJK}])", "", value)
 
 
 def _line(strip: Strip, role: str, frame: Picture) -> Line:

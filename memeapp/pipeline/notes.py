@@ -2,16 +2,39 @@
 
 from collections.abc import Iterator
 
+from memeapp.media.clips import Footage
 from memeapp.schema.results import Analysis, Flag
 
 FOREIGN = "The caption does not look like English, the only language that the models can judge."
 UNREADABLE = "Much of the writing could not be read; it may be in a script that the OCR lacks."
+DAMAGED = "The video is cut short or damaged, so only a part of it was judged."
+TOO_BUSY = "The clip changes too often to judge every change; some of it was judged once a second."
+UNJUDGED = {
+    "sound": "Sound is not judged.",
+    "subtitles": "Subtitle tracks are not judged.",
+    "tracks": "Only the video track that a player shows was judged.",
+}
+ONE_SCENE = "A stored clip keeps only its main scene's picture. Analyse it again to judge them all."
+
+
+def about_file(footage: Footage, overwhelmed: bool) -> Iterator[str]:
+    yield from [DAMAGED] if footage.damaged else []
+    yield from [TOO_BUSY] if overwhelmed else []
+    yield from (UNJUDGED[part] for part in footage.unjudged)
+
+
+def lasting_doubts(result: Analysis) -> list[str]:
+    """Those that no other caption would lift."""
+    return [note for note in result.notes if note in (DAMAGED, TOO_BUSY, ONE_SCENE)]
 
 
 def remarks(result: Analysis) -> Iterator[str]:
     if len(result.frames) > 1:
-        frames, main = ", ".join(map(str, sorted(result.frames))), result.frames[0]
-        yield f"Animation: frames {frames} were sampled; picture and faces are from frame {main}."
+        yield (
+            f"{len(result.frames):,} different frames were judged. Harm is from the worst, and "
+            f"picture and faces are from frame {result.frames[0]}."
+        )
+    yield from (note for note in result.notes if note in UNJUDGED.values())
     parents = (v for v in result.verdicts.values() if isinstance(v, Flag) and v.present)
     children = (pair for parent in parents for pair in parent.children.items())
     if rare := [name for name, child in children if child and not child.reliable]:

@@ -12,13 +12,16 @@ import numpy as np
 
 from memeapp.encoders.vision import layout_of
 from memeapp.encoders.wording import normalise
+from memeapp.media.clips import Clip
 from memeapp.media.decoding import PictureLike, decode
 from memeapp.media.pictures import Floats, Picture
 from memeapp.ocr.engines import Engine
+from memeapp.ocr.ppocr import PPOCR
 from memeapp.ocr.reader import read_caption
-from memeapp.pipeline import notes
+from memeapp.pipeline import clips, notes
 from memeapp.pipeline.options import Options
 from memeapp.pipeline.registry import default_heads, method_named
+from memeapp.pipeline.scenes import Locate, ReadPicture, SceneFinder
 from memeapp.reposts.blocklist import Blocklist
 from memeapp.reposts.fingerprint import Fingerprint
 from memeapp.runtime.workers import cores, in_order, run_inline
@@ -30,9 +33,10 @@ from memeapp.stages import Stages
 from memeapp.verdicts.methods import Method
 from memeapp.verdicts.risk import assess
 from memeapp.verdicts.rules import RiskRule, decide
+from memeapp.verdicts.scenes import over_scenes
 
 MAX_CAPTION = 20_000  # characters
-Meme = PictureLike | list[Picture]  # a list holds frames that are decoded already
+Meme = PictureLike | list[Picture]  # a list is what `decode` gave
 Start = Callable[..., Future[Any]]  # as an executor's `submit`
 _GPU_WORKERS = 4  # a core: most of them wait for a batch to come back
 
@@ -109,21 +113,31 @@ class Pipeline:
             return self.failure(analysis.source, error)
         bundles = analysis.bundles | self.bundles(picture=False)
         features = self.with_caption(analysis.features, text)
+        if analysis.scenes:
+            analysis = clips.retimed(analysis, features, self.judge)
         return self._judged(replace(analysis, bundles=bundles), Caption(text), features)
 
     def can_revise(self, analysis: Analysis) -> bool:
         """Whether it holds all that these methods need of its picture."""
         features = analysis.features
+        if features and len(analysis.frames) > max(1, len(features.scenes)):
+            return False  # a stored clip
         return features is not None and all(method.can_read(features) for method in self.methods)
 
     def failure(self, source: str | None, error: InputError) -> Analysis:
         return Analysis(source, "error", str(error), options=self.recorded_options)
 
     def read(self, frames: Sequence[Picture]) -> Caption:
-        return read_caption(self._engine(), sorted(frames, key=lambda picture: picture.frame))
+        if isinstance(frames[0], ReadPicture):
+            return frames[0].caption
+        return read_caption(self._engine(), frames)
 
     def fingerprint(self, meme: Meme) -> Fingerprint:
+        """A clip is known by its main scene."""
         frames = _frames(meme)
+        if isinstance(clip := frames[0], Clip):
+            main = self._analyze_clip(None, clip, None, run_inline).frames[0]
+            frames = [clip.footage.picture(main)]
         return Fingerprint.of(frames[0]).saying(self.read(frames))
 
     def find_faces(self, picture: Picture) -> tuple[Face, ...]:
@@ -155,15 +169,21 @@ class Pipeline:
         return found
 
     def with_caption(self, features: Features, caption: str) -> Features:
-        return replace(features, captions=self.encode_caption(caption))
+        vectors = self.encode_caption(caption)
+        scenes = clips.recaptioned(features.scenes, caption, vectors, self.encode_caption)
+        return replace(features, captions=vectors, scenes=scenes)
 
     def logits(self, caption: str, features: Features) -> dict[str, Floats]:
         """By task, from the last method that answers it."""
-        return {
+        logits = {
             task: row
             for method in self.methods
             for task, row in method.logits(self._joined(caption), features).items()
         }
+        if len(features.scenes) < 2:
+            return logits
+        by_scene = [self.logits(scene.caption, scene.features) for scene in features.scenes]
+        return over_scenes(logits, by_scene, [scene.seconds for scene in features.scenes])
 
     def judge(self, caption: str, features: Features, doubt: bool = False) -> dict[str, Any]:
         """A result's verdict fields. Risk comes from all tasks, whichever parts are reported."""
@@ -215,6 +235,8 @@ class Pipeline:
         self, source: str | None, frames: list[Picture], given_text: str | None, start: Start
     ) -> Analysis:
         picture = frames[0]
+        if isinstance(picture, Clip):
+            return self._analyze_clip(source, picture, given_text, start)
         encoded = start(self.encode_picture, picture) if self.options.judges else None
         faces = start(self.find_faces, picture) if self.options.reports("faces") else None
         wanted = self.options.judges or self.blocklist
@@ -237,6 +259,29 @@ class Pipeline:
         )
         return self._judged(result, caption, features)
 
+    def _analyze_clip(
+        self, source: str | None, clip: Clip, given_text: str | None, start: Start
+    ) -> Analysis:
+        reads = given_text is None and self.options.reads
+
+        def start_judging(picture: Picture, caption: Caption) -> Future[Analysis]:
+            scene = ReadPicture(picture, caption) if reads else picture
+            return start(lambda one: self._analyze(source, [one], given_text, run_inline), scene)
+
+        finder = SceneFinder(lambda frame: self._caption([frame], given_text), self._locator(reads))
+        result, caption = clips.judge_scenes(clip.footage, finder, start_judging)
+        _check_caption(caption.value, has_picture=True)
+        features = result.features or Features()
+        if len(features.scenes) > 1:
+            features = replace(features, captions=self.encode_caption(caption.value))
+        return self._judged(result, caption, features)
+
+    def _locator(self, reads: bool) -> Locate | None:
+        """Only the default OCR can find writing without reading it."""
+        if not reads:
+            return lambda picture: ()
+        return engine.locate if isinstance(engine := self._engine(), PPOCR) else None
+
     def _analyze_text(self, text: str) -> Analysis:
         faces = () if self.options.reports("faces") else None
         result = Analysis(faces=faces, bundles=self.bundles(picture=False))
@@ -250,11 +295,12 @@ class Pipeline:
         return caption
 
     def _judged(self, result: Analysis, caption: Caption, features: Features) -> Analysis:
-        doubts = self._doubts(caption)
+        doubts = self._doubts(caption) + notes.lasting_doubts(result)
         if self.options.judges:
             verdicts = self.judge(caption.value, features, bool(doubts))
             result = replace(result, features=features, **verdicts)
-        result = self.blocklist.checked(result, features.fingerprint)
+        of_scenes = (scene.features.fingerprint for scene in features.scenes)
+        result = self.blocklist.checked(result, features.fingerprint, *of_scenes)
         return replace(
             result,
             text=caption if self.options.reports("text") else None,
@@ -305,12 +351,5 @@ def _check_caption(text: str, has_picture: bool, name: str = "caption") -> None:
 
 
 def _frames(meme: Meme) -> list[Picture]:
-    """The main frame first. An animation that fades in starts with one that says nothing."""
     is_decoded = isinstance(meme, list) and meme and isinstance(meme[0], Picture)
-    frames: list[Picture] = meme if is_decoded else decode(meme)  # type: ignore[assignment,arg-type]
-    if len(frames) == 1:
-        return frames
-    main = next(
-        (frame for frame in frames if frame.resized(32, 32).std((0, 1)).max() > 4), frames[0]
-    )
-    return [main, *(frame for frame in frames if frame is not main)]
+    return meme if is_decoded else decode(meme)  # type: ignore[return-value,arg-type]

@@ -136,11 +136,13 @@ class Blocklist:
             if packed is None or is_repost(Fingerprint.unpack(packed), fingerprint)
         )
 
-    def checked(self, result: Analysis, packed: str | None) -> Analysis:
-        """With the matches of its fingerprint. One flags a meme, whatever the models say."""
-        if packed is None:
+    def checked(self, result: Analysis, *packed: str | None) -> Analysis:
+        """With the matches of its scenes' fingerprints. One flags it, whatever the models say."""
+        if not any(packed):
             return result
-        matches = self.matches(Fingerprint.unpack(packed)) if self else ()
+        prints = map(Fingerprint.unpack, filter(None, set(packed))) if self else ()
+        found = {match.id: match for each in prints for match in self.matches(each)}
+        matches = tuple(found[number] for number in sorted(found))
         if not matches:
             return replace(result, blocklist=())
         others = (reason for reason in result.reasons or () if reason != "blocklist")

@@ -32,6 +32,7 @@ class Features:
     layout: NDArray[np.uint8] | None = None  # (16, 16): the picture in grey, to match templates by
     by_method: Mapping[str, Any] = field(default_factory=dict)  # a paper's own picture features
     fingerprint: str | None = None  # packed; to know its reposts by
+    scenes: tuple["SceneFeatures", ...] = ()  # of a clip; the rest is its main scene's
 
     @property
     def picture(self) -> Vectors | None:
@@ -65,6 +66,18 @@ class Features:
             return cls(pictures, captions, layout, fingerprint=stored.get("fingerprint"))
         except (KeyError, TypeError, AttributeError) as error:
             raise ValueError(f"the features are damaged ({error!r})") from error
+
+
+@dataclass(frozen=True, eq=False)
+class SceneFeatures:
+    frame: int
+    spans: tuple[tuple[float, float], ...]  # when it is on screen, in seconds
+    caption: str
+    features: Features
+
+    @property
+    def seconds(self) -> float:
+        return sum(end - start for start, end in self.spans)
 
 
 def _packed(array: NDArray[Any] | None, dtype: str) -> str | None:

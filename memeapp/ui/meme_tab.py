@@ -240,7 +240,9 @@ class MemeTab:
             except InputError as error:
                 stored, frames = stored or pipeline.failure(None, error), []
             result = stored or pipeline.analyze(frames or None, text)
-        shown = next((frame for frame in frames if frame.frame in result.frames[:1]), None)
+        shown = frames[0] if frames and result.frames else None
+        if shown and content and shown.frame != result.frames[0]:
+            (shown,) = decode(content, result.frames[:1])
         meme = Meme(
             item if shown else None, result, pages.data_uri(shown, _PREVIEW) if shown else None
         )

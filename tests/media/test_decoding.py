@@ -57,8 +57,8 @@ def test_an_animation_s_late_and_changing_captions_are_merged(reader, kind):
     )
     result = reader.analyze(encoded(first, kind, save_all=True, append_images=rest))
     assert result.text.value == f"WAIT FOR IT {CAPTION}"
-    assert 1 < len(result.frames) <= 12
-    assert "frames" in result.notes[-1]
+    assert [scene.text for scene in result.scenes] == ["", "WAIT FOR IT", CAPTION]
+    assert {line.frame for line in result.text.lines} == {20, 30} < set(result.frames)
 
 
 def test_a_long_screenshot_and_a_thin_strip_are_read(reader):

@@ -1,0 +1,71 @@
+"""Whether two frames of a clip show the same thing."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from memeapp.media.clips import Glimpse
+from memeapp.media.pictures import Floats, Picture
+
+_RIPPLE = 12  # how far compression moves a pixel of a glimpse
+_CLEAR = 24  # a difference that anyone would see
+_INSET = 0.01  # the share of pixels that makes another picture
+_OUTLINE, _PAN = 20, 4  # a shot's outline, and how far it may shift, in its pixels
+_LINE_HEIGHT = 20  # pixels at which lines of writing are compared
+_LETTER_CHANGED = 0.3  # of the energy of a line's strokes
+
+
+def is_identical(first: Glimpse, second: Glimpse) -> bool:
+    return cv2.norm(first, second, cv2.NORM_INF) <= _RIPPLE
+
+
+def unexplained(before: Glimpse, after: Glimpse, reach: int) -> Glimpse:
+    """How far each pixel lies outside all the values that were within reach of it before."""
+    near = np.ones((2 * reach + 1,) * 2, np.uint8)
+    brighter = cv2.subtract(after, cv2.dilate(before, near))
+    return np.asarray(cv2.max(brighter, cv2.subtract(cv2.erode(before, near), after)))
+
+
+def is_another_picture(first: Glimpse, second: Glimpse) -> bool:
+    """Whether one has something that the other lacks."""
+    either = np.maximum(unexplained(first, second, 1), unexplained(second, first, 1))
+    return np.count_nonzero(either > _CLEAR) > _INSET * either.size
+
+
+def is_another_shot(first: Glimpse, second: Glimpse) -> bool:
+    """Whether they differ by more than the moves of a camera, or of what it films."""
+    whole, other = _outline(first), _outline(second)
+    middle = other[_PAN:-_PAN, _PAN:-_PAN]
+    squares = cv2.matchTemplate(whole, middle, cv2.TM_SQDIFF).min() / middle.size
+    if not 6**2 < squares < 36**2:
+        return bool(squares > 6**2)
+    return bool(cv2.matchTemplate(whole, middle, cv2.TM_CCOEFF_NORMED).max() < 0.6)
+
+
+def has_same_writing(first: Picture, second: Picture, lines: Iterable[Floats]) -> bool:
+    """Whether these lines, each given by its corners, have the same strokes in both.
+
+    Letters have sharper edges than what moves behind them, and one changed letter is enough.
+    """
+    for corners in lines:
+        length, height = np.linalg.norm(corners[1:3] - corners[0], axis=1).clip(1)
+        width = int(np.clip(_LINE_HEIGHT * length / height, 4, 2000))
+        before, after = (_strokes(picture, corners, width) for picture in (first, second))
+        changed, present = (
+            cv2.blur(energy.mean(0, keepdims=True), (_LINE_HEIGHT // 2, 1)).max()
+            for energy in ((before - after) ** 2, (before**2 + after**2) / 2)
+        )
+        if changed > _LETTER_CHANGED * present + 1:
+            return False
+    return True
+
+
+def _outline(glimpse: Glimpse) -> Floats:
+    pixels = np.asarray(cv2.cvtColor(glimpse, cv2.COLOR_YUV2RGB_I420))
+    return Picture(pixels).resized(_OUTLINE, _OUTLINE).astype(np.float32)
+
+
+def _strokes(picture: Picture, corners: Floats, width: int) -> Floats:
+    grey = cv2.cvtColor(picture.patch(corners, width, _LINE_HEIGHT), cv2.COLOR_RGB2GRAY)
+    return np.asarray(grey.astype(np.float32) - cv2.blur(grey, (5, 5)))

@@ -1,0 +1,143 @@
+"""From the analyses of a clip's scenes, each judged as a still, to the parts of one result."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any
+
+from memeapp.media.clips import Footage
+from memeapp.media.pictures import Floats, Picture
+from memeapp.ocr.reader import joined
+from memeapp.pipeline import notes
+from memeapp.pipeline.scenes import FoundScene, SceneFinder, is_misreading, letters
+from memeapp.schema.features import BundleId, Features, SceneFeatures
+from memeapp.schema.results import Analysis, Caption, Line, Scene
+
+_IN_HAND = 3  # scenes that may wait to be judged, each holding a full frame
+_LEAST_START = 4  # letters; a shorter line is not taken for the start of a longer one
+
+
+def judge_scenes(
+    footage: Footage,
+    finder: SceneFinder,
+    start_judging: Callable[[Picture, Caption], Future[Analysis]],
+) -> tuple[Analysis, Caption]:
+    """The main scene's result, with all scenes in it, and the captions as one."""
+    started: list[tuple[FoundScene, Future[Analysis]]] = []
+    for scene, picture in finder.find(footage):
+        started.append((scene, start_judging(picture, scene.caption)))
+        if len(started) > _IN_HAND:
+            started[-1 - _IN_HAND][1].result()
+    judged = {scene: future.result() for scene, future in started}
+    main = max(judged.items(), key=lambda pair: _prominence(*pair))[1]
+    frames = [result.frames[0] for result in judged.values() if result is not main]
+    held = tuple(
+        SceneFeatures(result.frames[0], tuple(scene.spans), scene.caption.value, result.features)
+        for scene, result in judged.items()
+        if result.features
+    )
+    whole = replace(
+        main,
+        frames=(*main.frames, *frames),
+        scenes=_timeline(
+            (scene.spans, result.text and result.text.value, result.risk)
+            for scene, result in judged.items()
+        ),
+        notes=tuple(notes.about_file(footage, finder.overwhelmed)),
+        features=main.features and replace(main.features, scenes=held),
+    )
+    return whole, _merged([scene.caption for scene in judged])
+
+
+def retimed(
+    result: Analysis, features: Features, judge: Callable[[str, Features], Mapping[str, Any]]
+) -> Analysis:
+    """With each scene's caption and risk as these features have them."""
+    if features.scenes:
+        scenes = _timeline(
+            (
+                scene.spans,
+                result.text and scene.caption,
+                judge(scene.caption, scene.features)["risk"],
+            )
+            for scene in features.scenes
+        )
+        return replace(result, scenes=scenes)
+    bare = tuple(Scene(scene.start, scene.end) for scene in result.scenes or ())
+    is_partial = len(result.frames) > 1 and notes.ONE_SCENE not in result.notes
+    return replace(result, scenes=bare, notes=result.notes + (notes.ONE_SCENE,) * is_partial)
+
+
+def _timeline(
+    scenes: Iterable[tuple[Sequence[tuple[float, float]], str | None, float | None]],
+) -> tuple[Scene, ...]:
+    """From each distinct scene's spans, caption and risk, to an entry for each time it is shown."""
+    shown = (
+        Scene(round(start, 3), round(end, 3), text, risk)
+        for spans, text, risk in scenes
+        for start, end in spans
+    )
+    return tuple(sorted(shown, key=lambda scene: scene.start))
+
+
+def recaptioned(
+    scenes: Sequence[SceneFeatures],
+    text: str,
+    vectors: Mapping[BundleId, Floats],
+    encode: Callable[[str], Mapping[BundleId, Floats]],
+) -> tuple[SceneFeatures, ...]:
+    """Every scene with the new text, whose vectors are given.
+
+    Where the scenes had different captions, those that the text still holds stay as they were:
+    fixing a word in one must not drown another in the whole.
+    """
+    whole, own = letters(text), [letters(scene.caption) for scene in scenes]
+    stay = {each for each in own if each and each in whole} if len(set(own) - {""}) > 1 else set()
+
+    def changed(
+        scene: SceneFeatures, caption: str, found: Mapping[BundleId, Floats]
+    ) -> SceneFeatures:
+        return replace(scene, caption=caption, features=replace(scene.features, captions=found))
+
+    return tuple(
+        changed(scene, scene.caption, encode(scene.caption))
+        if stay and (each in stay or not each)
+        else changed(scene, text, vectors)
+        for scene, each in zip(scenes, own, strict=True)
+    )
+
+
+def _prominence(scene: FoundScene, result: Analysis) -> tuple[bool, float, float]:
+    """The main scene is the worst of those that are flagged, or else the one shown longest."""
+    seconds = sum(end - start for start, end in scene.spans)
+    return bool(result.blocklist), (result.risk or 0) if result.flagged else -1, round(seconds, 3)
+
+
+def _merged(captions: Sequence[Caption]) -> Caption:
+    """A line that stays on screen, or is typed out bit by bit, counts once, at its fullest."""
+    if len(captions) == 1:
+        return captions[0]
+    lines: list[Line] = []
+    places: dict[str, int] = {}  # in `lines`, by the letters of every reading
+    before: list[str] = []
+    for caption in captions:
+        now = [letters(line.text) or line.text for line in caption.lines]
+        for line, key in zip(caption.lines, now, strict=True):
+            continued = (old for old in before if old not in now and _continues(old, key))
+            place = places.setdefault(key, places.get(next(continued, key), len(lines)))
+            if place == len(lines):
+                lines.append(line)
+            elif _fullness(line) > 1.02 * _fullness(lines[place]):
+                lines[place] = line
+        before = now
+    unreadable = any(caption.unreadable for caption in captions)
+    return Caption(joined(lines), tuple(lines), unreadable)
+
+
+def _continues(first: str, second: str) -> bool:
+    short, long = sorted((first, second), key=len)
+    return (len(short) >= _LEAST_START and short in long) or is_misreading(short, long)
+
+
+def _fullness(line: Line) -> float:
+    return len(line.text) * line.score * (2 if line.role == "caption" else 1)

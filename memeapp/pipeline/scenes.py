@@ -1,0 +1,164 @@
+"""Finds a clip's distinct scenes: each a picture and a caption, however often they come back."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+import numpy as np
+
+from memeapp.media.changes import Change, Watcher
+from memeapp.media.clips import Footage, Frame, Glimpse, is_blank
+from memeapp.media.likeness import (
+    has_same_writing,
+    is_another_picture,
+    is_another_shot,
+    is_identical,
+)
+from memeapp.media.pictures import Floats, Picture
+from memeapp.ocr.strips import Strip
+from memeapp.schema.results import Caption, Line
+
+Locate = Callable[[Picture], Sequence[Strip]]
+_FREE_READS, _READS_A_SECOND = 150, 3  # past these, a clip is looked at only once a second
+_TYPING = 0.5  # seconds; a caption that grows sooner is being typed out
+_MISREAD = 2  # characters by which two readings of one caption may differ
+_IN_MOTION = (Change.STIR, Change.TIME)
+
+
+class ReadPicture(Picture):
+    """A scene's picture, whose caption is known already."""
+
+    def __init__(self, picture: Picture, caption: Caption) -> None:
+        super().__init__(picture.pixels, picture.frame)
+        self.caption = caption
+
+
+@dataclass(eq=False)
+class FoundScene:
+    start: float  # of the frame that stands for it
+    glimpse: Glimpse
+    caption: Caption
+    spans: list[tuple[float, float]] = field(default_factory=list)  # seconds
+
+    def __post_init__(self) -> None:
+        self.letters = letters(self.caption.value)
+
+
+class SceneFinder:
+    """Holds two or three frames at a time, however long the clip is.
+
+    `read` is the OCR, and `locate` its far cheaper search for where there is writing.
+    """
+
+    def __init__(self, read: Callable[[Picture], Caption], locate: Locate | None) -> None:
+        self._read, self._locate = read, locate
+        self._watcher = Watcher()
+        self._scenes: list[FoundScene] = []
+        self._words: set[str] = set()
+        self._last_read: tuple[Picture, Caption] | None = None
+        self._reads, self._last_look = 0, 0.0
+        self.overwhelmed = False  # it changed too often for every change to be looked at
+
+    def find(self, footage: Footage) -> Iterator[tuple[FoundScene, Picture]]:
+        """Each scene once, when it first ends. Its `spans` grow until the clip ends."""
+        current: FoundScene | None = None
+        unreported: Picture | None = None
+        began = 0.0
+        for frame, change in self._watcher.watch(footage.frames()):
+            if not change or is_blank(frame.glimpse) or not self._can_afford(frame):
+                continue
+            scene, picture = self._look(frame, change, current)
+            if current and scene is not current:
+                if unreported and picture and _is_typing(current, scene):
+                    self._scenes.remove(current)
+                else:
+                    current.spans.append((began, frame.start))
+                    began = frame.start
+                    if unreported:
+                        yield current, unreported
+            if scene is not current:
+                current, unreported = scene, picture
+        if current is None:  # it is blank throughout
+            current, unreported = self._look(frame, Change.PICTURE, None)
+        current.spans.append((began, frame.end))
+        if unreported:
+            yield current, unreported
+
+    def _can_afford(self, frame: Frame) -> bool:
+        is_spent = self._reads > _FREE_READS + _READS_A_SECOND * frame.start
+        if is_spent and frame.start - self._last_look < 1:
+            self.overwhelmed = True
+            return False
+        self._last_look = frame.start
+        return True
+
+    def _look(
+        self, frame: Frame, change: Change, current: FoundScene | None
+    ) -> tuple[FoundScene, Picture | None]:
+        """The frame's scene, and its picture if that scene is new."""
+        for scene in self._scenes:
+            if is_identical(scene.glimpse, frame.glimpse):
+                if scene is not current:
+                    self._last_read = None
+                    self._watcher.stay_alert()
+                return scene, None
+        picture = frame.picture()
+        is_unchanged = change in _IN_MOTION and self._has_same_writing(picture)
+        caption = current.caption if current and is_unchanged else self._caption(picture)
+        new = FoundScene(frame.start, frame.glimpse, caption)
+        is_another = (
+            is_another_picture if change in (Change.PICTURE, Change.REST) else is_another_shot
+        )
+        if current and change is Change.TIME and is_misreading(current.letters, new.letters):
+            new.letters = current.letters
+        for scene in [current, *self._scenes] if current else []:
+            if scene.letters == new.letters and not is_another(scene.glimpse, frame.glimpse):
+                return scene, None
+        if is_unchanged:  # its lines must be this frame's own
+            new = FoundScene(frame.start, frame.glimpse, self._caption(picture))
+        self._scenes.append(new)
+        return new, picture
+
+    def _caption(self, picture: Picture) -> Caption:
+        caption = self._read(picture)
+        self._last_read, self._reads = (picture, caption), self._reads + 1
+        words = set(map(letters, caption.value.split()))
+        if not words <= self._words:
+            self._words |= words
+            self._watcher.stay_alert()
+        return caption
+
+    def _has_same_writing(self, picture: Picture) -> bool:
+        if self._last_read is None or self._locate is None:
+            return False
+        before, caption = self._last_read
+        known = (_corners(line) for line in caption.lines if line.role == "caption")
+        return has_same_writing(before, picture, known) and has_same_writing(
+            before, picture, (strip.corners for strip in self._locate(picture))
+        )
+
+
+def letters(text: str) -> str:
+    return re.sub(r"\W", "", text.casefold())
+
+
+def _is_typing(earlier: FoundScene, later: FoundScene) -> bool:
+    return (
+        later.start - earlier.start < _TYPING
+        and 0 < len(earlier.letters) < len(later.letters)
+        and later.letters.startswith(earlier.letters)
+        and not is_another_shot(earlier.glimpse, later.glimpse)
+    )
+
+
+def is_misreading(first: str, second: str) -> bool:
+    if min(len(first), len(second)) < 10 or abs(len(first) - len(second)) > _MISREAD:
+        return False
+    edits = SequenceMatcher(None, first, second, autojunk=False).get_opcodes()
+    return sum(max(b - a, d - c) for kind, a, b, c, d in edits if kind != "equal") <= _MISREAD
+
+
+def _corners(line: Line) -> Floats:
+    left, top, right, bottom = line.box
+    return np.array([[left, top], [right, top], [left, bottom]], np.float32)
