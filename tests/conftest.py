@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -7,10 +8,11 @@ from memeapp import Analyzer
 from memeapp.analyzer import pipeline_of
 from memeapp.cli import main
 from memeapp.store.store import DEFAULT_BUNDLES, Store
-from tests.samples import EXAMPLES
+from tests.samples import EXAMPLES, ROOT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+ENVIRONMENT = dict(os.environ)
 
 
 @pytest.fixture(scope="session")
@@ -59,6 +61,15 @@ def own_home(tmp_path, monkeypatch):
         (root / name).symlink_to(Store().get(name).folder)
     monkeypatch.setenv("MEMEAPP_HOME", str(root.parent))
     return root.parent
+
+
+@pytest.fixture(scope="session")
+def url():
+    """Of a local app. It has the usual store, even if the test that first asks for it has not."""
+    from tests.ui.serving import serving
+
+    with serving("--device", "cpu", env=ENVIRONMENT, cwd=ROOT) as (address, _):
+        yield address
 
 
 @pytest.fixture(scope="session")

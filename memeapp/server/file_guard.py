@@ -20,7 +20,6 @@ _CLOSED = re.compile(r"/(?:proxy=|deep_link|process_recording|vibe-|undo-vibe)")
 class FileGuard:
     def __init__(self, app: ASGIApp, uploads: Uploads) -> None:
         self._app, self._uploads = app, uploads
-        self._arriving = 0  # bytes of uploads under way
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -40,7 +39,7 @@ class FileGuard:
 
     async def _upload(self, request: Request, visitor: str | None, send: Send) -> None:
         size = int(request.headers.get("content-length", -1))
-        if self._uploads.shared and not 0 <= size <= self._uploads.room() - self._arriving:
+        if self._uploads.shared and not 0 <= size <= self._uploads.room():
             message = (
                 "The server has no room for this upload now."
                 if size >= 0
@@ -64,11 +63,11 @@ class FileGuard:
 
         # The answer is read here, so it must not be compressed.
         MutableHeaders(scope=request.scope)["accept-encoding"] = "identity"
-        self._arriving += size
+        self._uploads.arriving += size
         try:
             await self._app(request.scope, request.receive, noting)
         finally:
-            self._arriving -= size
+            self._uploads.arriving -= size
 
     async def _call(self, request: Request, visitor: str | None, send: Send) -> None:
         body = bytearray()

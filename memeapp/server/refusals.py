@@ -4,6 +4,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from memeapp.schema.errors import InputError, MemeappError, UsageError
 
@@ -31,6 +32,10 @@ def explain_errors(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def with_a_status(_: Request, error: HTTPException) -> JSONResponse:
         return refusal(error.status_code, error.detail)
+
+    @app.exception_handler(ClientDisconnect)
+    async def cut_off(_: Request, error: ClientDisconnect) -> JSONResponse:
+        return refusal(400, "The request ended before all of it had arrived.")
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -18,6 +18,8 @@ from memeapp.media.decoding import MAX_BYTES
 from memeapp.pipeline.pipeline import Pipeline
 from memeapp.schema.errors import MemeappError
 from memeapp.server.accounts import Accounts
+from memeapp.server.api import api_routes
+from memeapp.server.description import describe
 from memeapp.server.file_guard import FileGuard
 from memeapp.server.gate import Gate
 from memeapp.server.login import login_routes
@@ -63,8 +65,10 @@ def serve(pipeline: Pipeline, options: Namespace, accounts: Accounts) -> None:
 
 def own_routes(site: Site, accounts: Accounts) -> FastAPI:
     """All that does not pass through Gradio."""
-    app = FastAPI(title="memeapp", version=__version__, docs_url=None, redoc_url=None)
+    app = FastAPI(title="memeapp", version=__version__, openapi_url=None)
     explain_errors(app)
+    app.include_router(api_routes(site))
+    describe(app, accounts.has_login)
     app.include_router(login_routes(accounts), include_in_schema=False)
     app.include_router(site.routes, include_in_schema=False)
     return app
@@ -89,7 +93,7 @@ def _launch(
                 root_path=prefix,
                 theme=gr.themes.Default(primary_hue="indigo", neutral_hue="slate", **_FONTS),  # type: ignore[arg-type]
                 css=pages.STYLE,
-                footer_links=["api", "settings"],
+                footer_links=["settings"],
                 max_file_size=MAX_BYTES if site.shared else None,
                 app_kwargs={"middleware": middleware},
                 run_history=False,

@@ -18,6 +18,7 @@ class Uploads:
         self._owners: dict[str, set[str | None]] = defaultdict(set)
         self._sizes: dict[Path, int] = {}  # by the folder that Gradio makes for each upload
         self._lock = threading.Lock()
+        self.arriving = 0  # bytes of uploads under way
 
     def grant(self, path: str | Path, visitor: str | None) -> str:
         with self._lock:
@@ -35,8 +36,10 @@ class Uploads:
         return folder / re.sub(r"[^\w.-]", "_", name)
 
     def room(self) -> float:
+        if not self.shared:
+            return float("inf")
         with self._lock:
-            return MAX_BYTES - sum(self._sizes.values()) if self.shared else float("inf")
+            return MAX_BYTES - sum(self._sizes.values()) - self.arriving
 
     def sweep(self) -> None:
         """Delete what is older than the stated time."""

@@ -10,7 +10,6 @@ import pytest
 
 from memeapp.cli.arguments import parser
 from tests.samples import ROOT, card
-from tests.ui.serving import serving
 
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
 
@@ -37,19 +36,24 @@ def place(own_home, folder, monkeypatch):
     Path("labels.csv").write_text("file,spam\n" + "".join(f"{i}.png,{i % 2}\n" for i in range(10)))
 
 
+@pytest.fixture
+def addressed(request):
+    """Points a block that calls the app at one that is running."""
+    usual = "http://127.0.0.1:7860/"
+    return lambda code: (
+        code.replace(usual, request.getfixturevalue("url")) if usual in code else code
+    )
+
+
 @having("sh")
-def test_the_commands_run(doc, place):
-    assert subprocess.call(["sh", "-exc", "".join(blocks(doc, "sh"))]) == 0
+def test_the_commands_run(doc, addressed, place):
+    assert subprocess.call(["sh", "-exc", addressed("".join(blocks(doc, "sh")))]) == 0
 
 
 @having("python")
-def test_the_snippets_run(doc, place, capsys):
+def test_the_snippets_run(doc, addressed, place, capsys):
     for code in blocks(doc, "python"):
-        if "gradio_client" in code:
-            with serving() as (url, _):
-                exec(code.replace("http://127.0.0.1:7860/", url), {})
-        else:
-            exec(code, {})
+        exec(addressed(code), {})
         assert capsys.readouterr().out
 
 

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -25,6 +26,13 @@ def serving(*options, command=(*MEMEAPP, "app", "--no-browser"), **popen):
         finally:
             app.terminate()
             app.communicate()
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def tab(page, name):

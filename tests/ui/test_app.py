@@ -7,13 +7,7 @@ from gradio_client import Client, handle_file
 from playwright.sync_api import expect
 
 from tests.samples import CAPTION, EXAMPLES, HATEFUL, card, encoded
-from tests.ui.serving import main_job, serving, tab, upload
-
-
-@pytest.fixture(scope="module")
-def url():
-    with serving("--device", "cpu") as (address, _):
-        yield address
+from tests.ui.serving import main_job, tab, upload
 
 
 def downloaded(page, link):
