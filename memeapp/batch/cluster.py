@@ -14,6 +14,7 @@ from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.batch.inputs import Item
 from memeapp.batch.runner import Batch
 from memeapp.reposts.blocklist import Blocklist
+from memeapp.runtime.devices import choose_device
 from memeapp.schema.errors import BundleError, MemeappError, MissingExtraError
 from memeapp.schema.results import Analysis
 
@@ -59,7 +60,9 @@ def run_on_ray(
         context.execution_options.preserve_order, context.enable_progress_bars = True, False
         logging.getLogger("ray.data").setLevel(logging.ERROR)
         resources = ray.cluster_resources()
-        gpus = int(resources.get("GPU", 0)) if arguments["device"] != "cpu" else 0
+        gpus = _usable_gpus(ray, arguments["device"])
+        if arguments["device"] == "auto" and not gpus:
+            arguments = {**arguments, "device": "cpu"}
         workers = min(gpus or int(resources["CPU"]), len(items))
         # A lost worker's block is done again, so blocks are kept to a few seconds' work.
         size = min(256 if gpus else 16, math.ceil(len(items) / workers))
@@ -82,3 +85,16 @@ def run_on_ray(
         raise MemeappError(f"The Ray job failed: {str(error).strip().splitlines()[-1]}") from error
     finally:
         ray.shutdown()
+
+
+def _usable_gpus(ray: Any, device: str) -> int:
+    """Ray counts GPUs that ONNX Runtime cannot use, such as Apple's, so a node with one is asked."""
+    gpus = int(ray.cluster_resources().get("GPU", 0)) if device != "cpu" else 0
+    if gpus and device == "auto":
+        chosen = ray.get(ray.remote(num_gpus=1, num_cpus=0)(_automatic_device).remote())
+        return 0 if chosen == "cpu" else gpus
+    return gpus
+
+
+def _automatic_device() -> str:
+    return choose_device("auto").name

@@ -21,7 +21,7 @@ def column_types(custom: Iterable[str] = ()) -> dict[str, type]:
         types |= _task_columns(task)
     return types | {
         **{"faces": int, "expressions": str, "width": int, "height": int},
-        **{"post": str, "language": str},
+        **{"post": str, "language": str, "path": str, "sha256": str},
         **{"notes": str, "bundles": str, "options": str, "format": int},
     }
 
@@ -37,7 +37,7 @@ def custom_labels(columns: Iterable[str]) -> list[str]:
 
 def flat(result: Analysis) -> dict[str, Any]:
     """A column that is missing, or None, is unknown."""
-    copied = ("source", "status", "error", "flagged", "risk", "width", "height", "post", "language")
+    copied = "source status error flagged risk width height post language path sha256".split()
     row = {name: getattr(result, name) for name in copied} | {
         "text": result.text.value if result.text else None,
         "reasons": None if result.reasons is None else " ".join(result.reasons),

@@ -1,21 +1,27 @@
-"""Writes and reads results as JSON Lines, CSV and Parquet, and prints them as a table."""
+"""Writes results as lines of JSON, CSV or a printed table, and reads every format."""
 
 import csv
 import io
 import json
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+from memeapp.batch import sheets
 from memeapp.batch.columns import column_types, custom_labels, flat, printable
 from memeapp.batch.tables import as_text_cell, from_text_cell
-from memeapp.schema.errors import InputError
+from memeapp.schema.errors import InputError, UsageError
 from memeapp.schema.migrations import check_result_format
 from memeapp.schema.results import Analysis
 from memeapp.schema.tasks import flags_of
+
+_ENDINGS = {
+    **{".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": "tsv"},
+    **{".parquet": "parquet", ".xlsx": "xlsx", ".txt": "table"},
+}
 
 
 @dataclass(frozen=True)
@@ -29,12 +35,11 @@ class Lines:
 
     def __init__(self, name: str, custom: Sequence[str] = ()) -> None:
         self.name, self._columns = name, list(column_types(custom))
+        self._separator = {"csv": ",", "tsv": "\t"}.get(name, "")
 
     def header(self) -> str:
-        if self.name == "csv":
-            return "\ufeff" + _csv_line(
-                self._columns
-            )  # without the BOM, Excel guesses the encoding
+        if self._separator:  # without the BOM, Excel guesses the encoding
+            return "\ufeff" + self._joined(self._columns)
         if self.name == "table":
             return _TABLE.format(
                 "source", "risk", "sentiment", "emotion type", "misogyny", "faces", "text"
@@ -47,28 +52,39 @@ class Lines:
         return self.flat_line(flat(result))
 
     def flat_line(self, row: Mapping[str, Any]) -> str:
-        return _csv_line(map(row.get, self._columns)) if self.name == "csv" else _table_line(row)
+        return self._joined(map(row.get, self._columns)) if self._separator else _table_line(row)
+
+    def changed(self, line: bytes, **values: str) -> bytes:
+        """A line of this format, with other values for some keys."""
+        if not self._separator:
+            return json.dumps(json.loads(line) | values).encode() + b"\n"
+        cells = list(map(from_text_cell, self._cells(line)))
+        for name, value in values.items():
+            cells[self._columns.index(name)] = printable(value)
+        return self._joined(cells).encode()
 
     def is_whole(self, line: bytes) -> bool:
         """Whether a last line lacks nothing but its line break."""
-        if self.name == "csv":
-            cells = next(csv.reader([line.decode(errors="replace")]))
+        if self._separator:
+            cells = self._cells(line)
             return len(cells) == len(self._columns) and bool(cells[-1])
         try:
             return bool(json.loads(line))
         except ValueError:
             return False
 
+    def _cells(self, line: bytes) -> list[str]:
+        return next(csv.reader([line.decode(errors="replace")], delimiter=self._separator))
+
+    def _joined(self, values: Iterable[Any]) -> str:
+        line = io.StringIO()
+        csv.writer(line, delimiter=self._separator).writerow(
+            as_text_cell(value) if isinstance(value, str) else value for value in values
+        )
+        return line.getvalue()
+
 
 _TABLE = "{:<32} {:<12} {:<15} {:<30} {:<10} {:<5} {}\n"
-
-
-def _csv_line(values: Iterable[Any]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(
-        as_text_cell(value) if isinstance(value, str) else value for value in values
-    )
-    return line.getvalue()
 
 
 def _table_line(row: Mapping[str, Any]) -> str:
@@ -107,39 +123,45 @@ def _table_line(row: Mapping[str, Any]) -> str:
     return line + (textwrap.indent(f"note: {row['notes']}\n", "  ") if row["notes"] else "")
 
 
-def write_parquet(results: Iterable[Analysis], path: Path, custom: Sequence[str] = ()) -> None:
-    """The flat columns, and the whole result as JSON in the column `result`."""
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    kinds = {str: pa.string(), bool: pa.bool_(), int: pa.int32(), float: pa.float64()}
-    schema = pa.schema(
-        {name: kinds[kind] for name, kind in (column_types(custom) | {"result": str}).items()}
-    )
-    rows = (flat(result) | {"result": json.dumps(result.to_dict())} for result in results)
-    with parquet.ParquetWriter(path, schema, compression="zstd") as writer:
-        while group := list(islice(rows, 2000)):
-            writer.write_table(pa.Table.from_pylist(group, schema))
+def format_for(path: Path | None, asked: str | None) -> str:
+    """What to write: the file's ending and `--format` must not contradict each other."""
+    if path is None:
+        if asked in ("parquet", "xlsx"):
+            raise UsageError(f"{asked} needs a file: add -o FILE.{asked}.")
+        return asked or "table"
+    ending = path.suffix.lower()
+    named = _ENDINGS.get(ending)
+    if asked and named not in (None, "table", asked):
+        raise UsageError(f"{path} is named as {named}, and --format says {asked}. Change one.")
+    if ending and not (asked or named):
+        raise UsageError(
+            f"memeapp writes no {ending} files. End the name in {', '.join(_ENDINGS)}, "
+            "or give --format."
+        )
+    return asked or named or "jsonl"
 
 
 def format_of(path: Path) -> str:
     """By content, so that a renamed file still opens."""
     with path.open("rb") as file:
         start = file.read(4)
-    return (
-        "parquet"
-        if start == b"PAR1"
-        else "jsonl"
-        if start.removeprefix(b"\xef\xbb\xbf")[:1] in b"{"
-        else "csv"
-    )
+    if start == b"PAR1":
+        return "parquet"
+    if sheets.is_workbook(start):
+        return "xlsx"
+    return "jsonl" if start.lstrip(b"\xef\xbb\xbf\xff\xfe\0")[:1] in b"{" else "csv"
 
 
 def read_results(path: Path, name: str | None = None) -> Iterator[Stored]:
     """A last line that a killed run left unfinished is passed over."""
     count = 0
     try:
-        readers = {"jsonl": _read_jsonl, "csv": _read_csv, "parquet": _read_parquet}
+        readers = {
+            "jsonl": _read_jsonl,
+            "csv": _read_csv,
+            "xlsx": _read_xlsx,
+            "parquet": _read_parquet,
+        }
         for stored in readers[format_of(path)](path):
             count += 1
             yield stored
@@ -159,34 +181,55 @@ def _stored(line: str | bytes) -> Stored:
     return Stored(flat(result), result)
 
 
-def _read_jsonl(path: Path) -> Iterator[Stored]:
+def _text(path: Path) -> IO[str]:
+    """PowerShell's ">" saves UTF-16, and Excel a code page."""
     with path.open("rb") as file:
-        for line in filter(bytes.strip, file):
+        start = file.read(4 if format_of(path) == "jsonl" else 4_000_000) + file.readline(100_000)
+    encoding = "ascii" if start.isascii() else sheets.encoding_of(start)
+    return path.open(encoding=encoding.replace("ascii", "utf-8"), errors="replace", newline="")
+
+
+def _read_jsonl(path: Path) -> Iterator[Stored]:
+    with _text(path) as file:
+        for line in filter(str.strip, file):
             try:
                 yield _stored(line)
             except json.JSONDecodeError:
-                if line.endswith(b"\n") or not b'{"format": '.startswith(line[:11]):
+                if line.endswith("\n") or not '{"format": '.startswith(line[:11]):
                     raise
 
 
 def _read_csv(path: Path) -> Iterator[Stored]:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+    with _text(path) as file:
         header = file.readline()
         separator = max(",;\t", key=header.count)
         names = next(csv.reader([header], delimiter=separator))
-        types = column_types(custom_labels(names))
-        if missing := {"source", "status", "bundles", "options", "format"} - set(names):
-            raise KeyError(min(missing))
-        for line in file:
-            cells = dict(zip(names, next(csv.reader([line], delimiter=separator)), strict=False))
-            if any(cells.values()) and (cells.get("format") or line.endswith("\n")):
-                check_result_format(int(cells["format"]))
-                row = {
-                    name: _value(cells[name], kind)
-                    for name, kind in types.items()
-                    if cells.get(name)
-                }
-                yield Stored({"source": None, "text": None, "error": None, "notes": ""} | row, None)
+        # PowerShell turns the byte order mark of what it redirects into other letters.
+        names[0] = re.sub("^[^ -~]+", "", names[0])
+        cells = ((next(csv.reader([line], delimiter=separator), []), line) for line in file)
+        last = names.index("format") if "format" in names else 0
+        yield from _flat_rows(
+            names, (row for row, line in cells if any(row[last:]) or line.endswith("\n"))
+        )
+
+
+def _read_xlsx(path: Path) -> Iterator[Stored]:
+    found = [
+        rows for rows in sheets.workbook_sheets(path).values() if rows and "bundles" in rows[0][1]
+    ]
+    if not found:
+        raise KeyError("bundles")
+    yield from _flat_rows(found[0][0][1], (cells for _, cells in found[0][1:]))
+
+
+def _flat_rows(names: list[str], rows: Iterable[list[str]]) -> Iterator[Stored]:
+    types = column_types(custom_labels(names))
+    if missing := {"source", "status", "bundles", "options", "format"} - set(names):
+        raise KeyError(min(missing))
+    for cells in (dict(zip(names, row, strict=False)) for row in rows if any(row)):
+        check_result_format(int(cells["format"]))
+        row = {name: _value(cells[name], kind) for name, kind in types.items() if cells.get(name)}
+        yield Stored({"source": None, "text": None, "error": None, "notes": ""} | row, None)
 
 
 def _value(cell: str, kind: type) -> Any:

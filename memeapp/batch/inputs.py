@@ -1,6 +1,11 @@
 """Turns paths, folders and ZIP archives into pictures to analyse. Nothing is unpacked to disk."""
 
+import glob
+import hashlib
+import lzma
 import os
+import struct
+import sys
 import threading
 import zipfile
 import zlib
@@ -9,20 +14,25 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO
 
-from memeapp.media.containers import VIDEO_SUFFIXES
+from memeapp.batch.names import LOCK_ENDING, names_picture
 from memeapp.media.decoding import check_size, looks_like_picture, open_file
 from memeapp.schema.errors import InputError
 
 MAX_ARCHIVE_FILES = 500_000
 MAX_ARCHIVE_GROWTH = 100  # unpacked size over packed size, once past a gigabyte
-# A file with one of these names is meant as a picture, so a bad one is an error and not skipped.
-_SUFFIXES = frozenset(
-    ".jpg .jpeg .jfif .png .apng .webp .gif .bmp .tif .tiff .avif .heic .heif".split()
-).union(VIDEO_SUFFIXES)
-_ZIP_ERRORS = (OSError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_HELD_BYTES = 32_000_000  # a larger file, such as a long clip, is decoded from the disk
+_ZIP_ERRORS: tuple[type[Exception], ...] = (
+    *(OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, RuntimeError, ValueError, struct.error),
+)
+if sys.version_info >= (3, 14):
+    from compression.zstd import ZstdError
+
+    _ZIP_ERRORS += (ZstdError,)
+_UTF8_FLAG = 0x800
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,25 +42,53 @@ class Item:
     member: int | None = None  # its place in the archive at `path`
     error: str | None = None  # known before it is read
     text: str | None = None  # replaces OCR
+    post: str | None = None  # posted beside it
+    compare: bool = False  # read it all the same, and say if `text` is unlike that
+    place: str = ""  # where it really is, however its path was typed; a member is "archive/member"
+
+    @classmethod
+    def of_file(cls, source: str, error: str | None = None) -> "Item":
+        place = real_place(source)
+        return cls(source, place, error=error, place=place)
+
+
+def real_place(path: str) -> str:
+    """Links to folders are followed. A link to a file keeps its own name, by which tables know it."""
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def with_wildcards(paths: Iterable[str]) -> Iterator[str]:
+    """Windows's shells leave * and ? to the program."""
+    for path in paths:
+        is_pattern = not os.path.lexists(path) and ("*" in path or "?" in path)
+        found = glob.glob(path.replace("[", "[[]"), recursive=True) if is_pattern else []
+        yield from sorted(found) or [path]
 
 
 class Inputs:
     """Lists items and reads their bytes, from any thread."""
 
     def __init__(self) -> None:
-        self.skipped = 0
+        self.skipped_sources: list[str] = []  # files that are not pictures
         self._archive: tuple[str, zipfile.ZipFile] | None = None
         self._lock = threading.Lock()
+
+    @property
+    def skipped(self) -> int:
+        return len(self.skipped_sources)
 
     def expand(self, paths: Iterable[str], named: bool = True) -> Iterator[Item]:
         """A file that the user `named` must be a picture; any other is skipped if it is not."""
         for given in paths:
-            if os.path.isdir(given):
+            if "\0" in given:
+                yield Item(given, given, error="A path cannot hold a null character.", place=given)
+            elif os.path.isdir(given):
                 yield from self._folder(given)
             elif _is_archive(given):
                 yield from self._members(given)
-            elif named or self._wanted(Path(given).name, partial(open_file, given)):
-                yield Item(given, os.path.abspath(given))
+            elif named or self._wanted(given, partial(open_file, given)):
+                yield Item.of_file(given)
 
     def read(self, item: Item) -> bytes:
         if item.error:
@@ -69,6 +107,27 @@ class Inputs:
             raise
         except _ZIP_ERRORS as error:
             raise InputError(f"The file cannot be read: {error}") from error
+
+    def meme(self, item: Item) -> tuple[bytes | str, str]:
+        """What to give the pipeline, and its SHA-256."""
+        if item.member is None and not item.error:
+            try:
+                with open_file(item.path) as file:
+                    if os.fstat(file.fileno()).st_size > _HELD_BYTES:
+                        return item.path, hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+                    content = file.read()
+            except OSError as error:
+                raise InputError(f"The file cannot be read: {error}") from error
+        else:
+            content = self.read(item)
+        return content, hashlib.sha256(content).hexdigest()
+
+    def sha256(self, item: Item) -> str | None:
+        """None if it cannot be read."""
+        try:
+            return self.meme(item)[1]
+        except InputError:
+            return None
 
     def close(self) -> None:
         if self._archive:
@@ -90,17 +149,13 @@ class Inputs:
                 f for f in folders if os.path.realpath(os.path.join(parent, f)) not in visited
             )
             for path in (os.path.join(parent, name) for name in sorted(files)):
-                if self._wanted(Path(path).name, partial(open_file, path)):
-                    yield Item(path, os.path.abspath(path))
+                if self._wanted(path, partial(open_file, path)):
+                    yield Item.of_file(path)
         for error in unreadable:
-            yield Item(
-                error.filename,
-                error.filename,
-                error=f"The folder cannot be read: {error.strerror}.",
-            )
+            yield Item.of_file(error.filename, f"The folder cannot be read: {error.strerror}.")
 
     def _members(self, path: str) -> Iterator[Item]:
-        absolute, seen = os.path.abspath(path), Counter[str]()
+        absolute, seen = os.path.realpath(path), Counter[str]()
         try:
             with zipfile.ZipFile(path) as archive:
                 members = archive.infolist()
@@ -113,48 +168,56 @@ class Inputs:
                         f"{MAX_ARCHIVE_FILES:,} files and {MAX_ARCHIVE_GROWTH} times the archive's size"
                     )
                 for index, member in enumerate(members):
-                    name = member.filename
-                    if not member.is_dir() and self._wanted(name, partial(archive.open, member)):
+                    name, open_it = _member_name(member), partial(archive.open, member)
+                    if not member.is_dir() and self._wanted(f"{path}/{name}", open_it):
                         seen[name] += 1
-                        yield Item(
-                            f"{path}/{name}" + (f" ({seen[name]})" if seen[name] > 1 else ""),
-                            absolute,
-                            index,
-                        )
+                        name += f" ({seen[name]})" if seen[name] > 1 else ""
+                        yield Item(f"{path}/{name}", absolute, index, place=f"{absolute}/{name}")
         except _ZIP_ERRORS as error:
-            yield Item(path, absolute, error=f"The archive cannot be read: {error}.")
+            yield Item.of_file(path, f"The archive cannot be read: {error}.")
 
-    def _wanted(self, name: str, open_it: Callable[[], IO[bytes]]) -> bool:
-        path = PurePosixPath(name)
-        wanted = not path.name.startswith("._")  # macOS's notes on a file, named after it
-        if wanted and path.suffix.lower() not in _SUFFIXES:
+    def _wanted(self, source: str, open_it: Callable[[], IO[bytes]]) -> bool:
+        wanted = not Path(source).name.startswith("._")  # macOS's notes on a file, named after it
+        if wanted and not names_picture(source):
             try:
                 with open_it() as file:
                     wanted = looks_like_picture(file.read(32))
             except _ZIP_ERRORS:
                 wanted = False
-        self.skipped += not wanted
+        if not wanted and not source.endswith(LOCK_ENDING):
+            self.skipped_sources.append(source)
         return wanted
 
 
 def item_at(source: str) -> Item | None:
     """The picture that a result's source names, if it is still on this machine."""
     if os.path.isfile(source):
-        return Item(source, os.path.abspath(source))
+        return Item.of_file(source)
     path = next((parent for parent in Path(source).parents if os.path.isfile(parent)), None)
     if path is None:
         return None
     try:
         with zipfile.ZipFile(path) as archive:
-            index = archive.namelist().index(Path(source).relative_to(path).as_posix())
+            name = Path(source).relative_to(path).as_posix()
+            index = list(map(_member_name, archive.infolist())).index(name)
     except _ZIP_ERRORS:
         return None
-    return Item(source, os.path.abspath(path), index)
+    real = os.path.realpath(path)
+    return Item(source, real, index, place=f"{real}/{name}")
 
 
 def read_item(item: Item) -> bytes:
     with closing(Inputs()) as inputs:
         return inputs.read(item)
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    """macOS and Info-ZIP write UTF-8 without saying so, and zipfile then reads code page 437."""
+    try:
+        is_marked = member.flag_bits & _UTF8_FLAG
+        return member.filename if is_marked else member.filename.encode("cp437").decode()
+    except UnicodeError:
+        return member.filename
 
 
 def _is_archive(path: str) -> bool:

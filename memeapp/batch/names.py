@@ -2,9 +2,15 @@
 
 import re
 
+from memeapp.media.containers import VIDEO_SUFFIXES
+
 # A file with one of these endings is meant as a meme, so a bad one is an error and not skipped.
-ENDINGS = "jpg jpeg jfif png apng webp gif bmp tif tiff avif heic heif mp4 m4v mov webm mkv".split()
-_ENDING = re.compile(rf"\.(?:{'|'.join(ENDINGS)})$", re.IGNORECASE)
+ENDINGS = (
+    *".jpg .jpeg .jfif .png .apng .webp .gif .bmp .tif .tiff .avif .heic .heif".split(),
+    *VIDEO_SUFFIXES,
+)
+LOCK_ENDING = ".memeapp-lock"  # beside a result file while a run writes to it
+_ENDING = re.compile(f"(?:{'|'.join(map(re.escape, ENDINGS))})$", re.IGNORECASE)
 _LINK = re.compile(r"https?://", re.IGNORECASE)
 
 

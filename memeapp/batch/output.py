@@ -1,19 +1,19 @@
 """A result file that grows as results come, and that the same command can pick up again."""
 
-import hashlib
 import json
-import os
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from filelock import FileLock, Timeout
 
-from memeapp.batch.columns import printable
-from memeapp.batch.formats import Lines, format_of, read_results, write_parquet
+from memeapp.batch.columns import column_types, flat, printable
+from memeapp.batch.formats import Lines, format_of, read_results
+from memeapp.batch.names import LOCK_ENDING
+from memeapp.batch.resuming import Edits, Known
+from memeapp.batch.whole_files import revise_parquet, write_xlsx
 from memeapp.runtime.files import replacing
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis
@@ -30,78 +30,240 @@ class Run:
     custom: Sequence[str] = ()
 
 
-@dataclass
 class Output:
-    file: IO[bytes]
-    lines: Lines
-    done: set[str] = field(default_factory=set)  # as `identity` gives them
-    failed: int = 0
+    """Where a run's results go. What it holds stays untouched until `start`."""
+
+    known: Sequence[Known] = ()
+    on_screen = False
+    resumable = True  # then results record where their files really are
+    replaces = False  # `start` erases earlier results
+
+    def check(self, edits: Edits, adds: bool) -> None:
+        """Refuses, before any work is done, what it cannot take."""
+
+    def start(self, edits: Edits) -> None:
+        """Called once, when the first result is ready or there is nothing to do."""
 
     def write(self, result: Analysis) -> None:
-        line = self.lines.line(result).encode()
-        while line:  # a filling disk takes part of a line, and only then fails
-            line = line[self.file.write(line) :]
-        self.file.flush()
-        self.failed += result.status != "ok"
+        raise NotImplementedError
+
+    def close(self, complete: bool) -> None:
+        """`complete` is false after an error or Ctrl-C."""
 
 
-def identity(source: str | None) -> str:
-    """The same for "a.jpg" and "./a.jpg", and after a trip through any format."""
-    return os.path.abspath(printable(source or ""))
+class Stream(Output):
+    """Standard output, a pipe or a device."""
+
+    resumable = False
+
+    def __init__(self, file: IO[bytes], lines: Lines) -> None:
+        self._file, self._lines, self.on_screen = file, lines, file.isatty()
+
+    def start(self, edits: Edits) -> None:
+        _write_all(self._file, self._lines.header())
+
+    def write(self, result: Analysis) -> None:
+        _write_all(self._file, self._lines.line(result))
+
+
+class LinesFile(Output):
+    """One line a result, so a kill costs at most an unfinished line."""
+
+    def __init__(self, path: Path, format_: str, run: Run, overwrite: bool) -> None:
+        self.path, self._lines = path, Lines(format_, run.custom)
+        self._file: IO[bytes] | None = None
+        self.replaces = overwrite and _filled(path)
+        self._fresh = overwrite or self._holds_no_result()
+        if not self._fresh:
+            self._check_opening()
+            self.known = _known(path, run)
+
+    def start(self, edits: Edits) -> None:
+        if not self._fresh:
+            self._end_on_a_line()
+            if edits:
+                self._revise(edits)
+        # Unbuffered, so that closing the file after a failed write does not fail again.
+        self._file = self.path.open("wb" if self._fresh else "ab", buffering=0)
+        if self._fresh:
+            _write_all(self._file, self._lines.header())
+
+    def write(self, result: Analysis) -> None:
+        assert self._file
+        _write_all(self._file, self._lines.line(result))
+
+    def close(self, complete: bool) -> None:
+        if self._file:
+            self._file.close()
+
+    def _holds_no_result(self) -> bool:
+        header = self._lines.header().encode()
+        return not _filled(self.path) or (
+            self.path.stat().st_size < len(header) and header.startswith(self.path.read_bytes())
+        )
+
+    def _check_opening(self) -> None:
+        opening = self._lines.header().encode() or b"{"
+        with self.path.open("rb") as file:
+            is_ours = file.read(3 + len(opening)).startswith((opening, b"\xef\xbb\xbf" + opening))
+        if self._lines.name == "table" or not is_ours:
+            raise _not_resumable(self.path, self._lines.name)
+
+    def _end_on_a_line(self) -> None:
+        with self.path.open("r+b") as file:
+            tail = b""
+            for tail in file:  # noqa: B007 (the last line is wanted)
+                pass
+            if tail.endswith(b"\n"):
+                return
+            if self._lines.is_whole(tail):
+                file.write(b"\n")
+            else:
+                file.truncate(file.tell() - len(tail))
+
+    def _revise(self, edits: Edits) -> None:
+        """Other lines are copied as they are, with whatever the user added to them."""
+        with replacing(self.path) as new, new.open("wb") as copy, self.path.open("rb") as file:
+            copy.write(file.readline() if self._lines.header() else b"")
+            for index, line in enumerate(line for line in file if line.strip(b", \t\r\n")):
+                if index not in edits:
+                    copy.write(line)
+                elif item := edits[index]:
+                    copy.write(self._lines.changed(line, source=item.source, path=item.place))
+
+
+class WholeFile(Output):
+    """A format that cannot grow. New results wait in a JSON Lines file beside it."""
+
+    format_: str
+
+    def __init__(self, path: Path, run: Run, overwrite: bool) -> None:
+        self.path, self._run, self._overwrite, self._started = path, run, overwrite, False
+        partial = path.with_name(f"{path.name}.partial.jsonl")
+        self.replaces = overwrite and (_filled(path) or _filled(partial))
+        self._finished: list[Known] = []
+        if not overwrite and _filled(path):
+            if format_of(path) != self.format_:
+                raise _not_resumable(path, self.format_)
+            self._finished = _known(path, run)
+        try:
+            self._waiting = LinesFile(partial, "jsonl", run, overwrite)
+        except InputError as error:
+            reason = str(error).removesuffix(_ADVICE)
+            raise InputError(
+                f"{reason}An unfinished run left it. Finish that run, or delete this file."
+            ) from error
+        # A finished result wins over one that an earlier run left waiting.
+        places = {printable(each.place) for each in self._finished}
+        self._left = [
+            i for i, k in enumerate(self._waiting.known) if printable(k.place) not in places
+        ]
+        self.known = [*self._finished, *(self._waiting.known[index] for index in self._left)]
+
+    def start(self, edits: Edits) -> None:
+        count = len(self._finished)
+        waiting: Edits = dict.fromkeys(set(range(len(self._waiting.known))) - set(self._left))
+        waiting |= {self._left[i - count]: item for i, item in edits.items() if i >= count}
+        if self._overwrite:
+            self.path.unlink(missing_ok=True)
+        self._waiting.start(waiting)
+        if finished := {index: item for index, item in edits.items() if index < count}:
+            self._revise(finished)
+        self._started = True
+
+    def write(self, result: Analysis) -> None:
+        self._waiting.write(result)
+
+    def close(self, complete: bool) -> None:
+        self._waiting.close(complete)
+        is_whole = _filled(self.path) and not _filled(self._waiting.path)
+        if self._started and (is_whole or self._finish(complete)):
+            self._waiting.path.unlink()
+
+    def _new_results(self) -> Iterator[Analysis]:
+        return (stored.result for stored in read_results(self._waiting.path) if stored.result)
+
+    def _revise(self, edits: Edits) -> None:
+        raise NotImplementedError
+
+    def _finish(self, complete: bool) -> bool:
+        """Whether the waiting results are now in the file."""
+        raise NotImplementedError
+
+
+class ParquetFile(WholeFile):
+    format_ = "parquet"
+
+    def _revise(self, edits: Edits) -> None:
+        revise_parquet(self.path, edits, (), self._run.custom)
+
+    def _finish(self, complete: bool) -> bool:
+        revise_parquet(self.path, {}, self._new_results(), self._run.custom)
+        return True
+
+
+class Workbook(WholeFile):
+    """Written once, when the run is complete."""
+
+    format_ = "xlsx"
+
+    def check(self, edits: Edits, adds: bool) -> None:
+        if self._finished and (edits or adds or self._left):
+            raise InputError(
+                f"{self.path} lacks some of these results, and adding to a workbook would lose "
+                f"what you did in it. {_ADVICE}"
+            )
+
+    def _finish(self, complete: bool) -> bool:
+        if complete:
+            with replacing(self.path) as new:
+                write_xlsx(map(flat, self._new_results()), column_types(self._run.custom), new)
+        return complete
 
 
 @contextmanager
 def open_output(path: Path, format_: str, run: Run, overwrite: bool) -> Iterator[Output]:
-    """Parquet cannot grow, so its results go to a JSON Lines file beside it until the run stops."""
-    growing = path.with_name(f"{path.name}.partial.jsonl") if format_ == "parquet" else path
-    lines = Lines("jsonl" if format_ == "parquet" else format_, run.custom)
-    if path.exists() and not path.is_file():  # a pipe or a device has nothing to resume
+    if path.is_dir() or not path.parent.is_dir():
+        problem = "is a folder" if path.is_dir() else "is in a folder that does not exist"
+        raise InputError(f"{path} {problem}. Give -o the name of a file.")
+    whole = {"parquet": ParquetFile, "xlsx": Workbook}.get(format_)
+    if path.exists() and not path.is_file():
+        if whole:
+            raise InputError(f"{format_} needs a plain file, and {path} is none.")
         with path.open("wb") as stream:
-            stream.write(lines.header().encode())
-            yield Output(stream, lines)
+            yield Stream(stream, Lines(format_, run.custom))
         return
-    with _alone(path):
-        if overwrite:
-            for old in (path, growing):
-                old.unlink(missing_ok=True)
-        elif path != growing and _filled(path) and not growing.exists():
-            _earlier(path, format_, run, lines)
-            with replacing(growing) as new, new.open("w", encoding="utf-8", newline="") as copy:
-                copy.writelines(map(lines.line, _whole_results(path)))
-        done, failed = _earlier(growing, lines.name, run, lines)
-        # Unbuffered, so that closing the file after a failed write does not fail again.
-        with growing.open("ab", buffering=0) as file:
-            if not file.tell():
-                file.write(lines.header().encode())
-            try:
-                yield Output(file, lines, done, failed)
-            finally:
-                if path != growing:
-                    file.close()
-                    with replacing(path) as new:
-                        write_parquet(_whole_results(growing), new, run.custom)
-                    growing.unlink()
+    path = path.resolve() if path.is_symlink() else path  # or a rewrite would replace the link
+    with alone(path):
+        output = whole(path, run, overwrite) if whole else LinesFile(path, format_, run, overwrite)
+        complete = False
+        try:
+            yield output
+            complete = True
+        finally:
+            output.close(complete)
 
 
-def _whole_results(path: Path) -> Iterator[Analysis]:
-    return (stored.result for stored in read_results(path) if stored.result)
+@contextmanager
+def alone(path: Path) -> Iterator[None]:
+    """The lock lies beside the file, as that is the one place that all its writers share."""
+    lock = path.with_name(f".{path.name}{LOCK_ENDING}")
+    try:
+        held = FileLock(lock).acquire(timeout=0)
+    except Timeout as error:
+        raise InputError(f"Another memeapp is writing to {path}.") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+    with held:
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock.unlink()
 
 
-def _earlier(path: Path, format_: str, run: Run, lines: Lines) -> tuple[set[str], int]:
-    """The sources that the file already has, and how many failed. Cuts off an unfinished line."""
-    done: set[str] = set()
-    failed = 0
-    if not _filled(path):
-        return done, failed
-    header = lines.header().encode()
-    if path.stat().st_size < len(header) and header.startswith(path.read_bytes()):
-        path.write_bytes(b"")
-        return done, failed
-    with path.open("rb") as file:
-        if format_of(path) != format_ or (format_ == "csv" and file.read(len(header)) != header):
-            raise InputError(
-                f"{path} exists, and is not a {format_} file that can be resumed. {_ADVICE}"
-            )
+def _known(path: Path, run: Run) -> list[Known]:
+    known = []
     try:
         for stored in read_results(path):
             row = stored.row
@@ -109,37 +271,28 @@ def _earlier(path: Path, format_: str, run: Run, lines: Lines) -> tuple[set[str]
             if options != run.options or not bundles.items() <= run.bundles.items():
                 made = f"options {options}" if options != run.options else f"bundles {bundles}"
                 raise InputError(f"{path} holds results made with other {made}.")
-            done.add(identity(row["source"]))
-            failed += row["status"] != "ok"
+            place = stored.result.path if stored.result else row.get("path")
+            if row["source"] and not place:
+                raise InputError(
+                    f"{path} does not say where its files are, as those of 1.0.0 and of standard "
+                    "output do not."
+                )
+            known.append(Known(place or "", row.get("sha256"), row["status"] != "ok"))
     except InputError as error:
         raise InputError(f"{error} {_ADVICE}") from error
-    if format_ != "parquet":
-        _end_on_a_line(path, lines)
-    return done, failed
+    return known
 
 
-def _end_on_a_line(path: Path, lines: Lines) -> None:
-    with path.open("r+b") as file:
-        tail = b""
-        for tail in file:  # noqa: B007 (the last line is wanted)
-            pass
-        if tail.endswith(b"\n"):
-            return
-        if lines.is_whole(tail):
-            file.write(b"\n")
-        else:
-            file.truncate(file.tell() - len(tail))
+def _not_resumable(path: Path, format_: str) -> InputError:
+    return InputError(f"{path} exists, and is not a {format_} file that can be resumed. {_ADVICE}")
+
+
+def _write_all(file: IO[bytes], text: str) -> None:
+    left = text.encode()
+    while left:  # a filling disk takes part of a line, and only then fails
+        left = left[file.write(left) :]
+    file.flush()
 
 
 def _filled(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
-
-
-@contextmanager
-def _alone(path: Path) -> Iterator[None]:
-    name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
-    try:
-        with FileLock(Path(tempfile.gettempdir()) / f"memeapp-{name}.lock", timeout=0):
-            yield
-    except Timeout as error:
-        raise InputError(f"Another memeapp is writing to {path}.") from error

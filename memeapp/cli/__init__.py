@@ -1,6 +1,7 @@
 """The `memeapp` command."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -11,6 +12,9 @@ from memeapp.schema.errors import MemeappError, UsageError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows code page lacks most characters
+            stream.reconfigure(errors="backslashreplace")
     options = parser().parse_args(arguments)
     return run_reporting(import_module(f"memeapp.cli.{options.command}").run, options)
 

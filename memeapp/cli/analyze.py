@@ -3,93 +3,90 @@
 import os
 import sys
 from argparse import Namespace
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from hashlib import sha256
+from itertools import chain, tee
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from memeapp.analyzer import Analyzer, pipeline_of
-from memeapp.batch.formats import Lines
-from memeapp.batch.inputs import Item
-from memeapp.batch.matching import RowIndex
-from memeapp.batch.output import Output, Run, identity, open_output
+from memeapp.batch.captions import UNLIKE, CaptionTable
+from memeapp.batch.formats import Lines, format_for
+from memeapp.batch.inputs import Inputs, Item, with_wildcards
+from memeapp.batch.output import Output, Run, Stream, open_output
+from memeapp.batch.resuming import Edits, Plan, distinct, plan_for
 from memeapp.batch.runner import Batch
-from memeapp.batch.tables import TEXT_COLUMNS, read_table
 from memeapp.cli import say
+from memeapp.pipeline.pipeline import Pipeline
 from memeapp.schema.errors import InputError, MemeappError, UsageError
 from memeapp.schema.results import Analysis
 
-_ENDINGS = {".csv": "csv", ".parquet": "parquet", ".txt": "table"}
+_NAMED = 10  # skipped files, of each ending
 
 
 def run(options: Namespace) -> int:
     paths = _paths(options)
-    captions = _captions(options)
-    arguments = {
-        name: getattr(options, name)
-        for name in ("only", "method", "ocr", "ocr_languages", "device", "offline")
-    }
-    arguments["thresholds"] = dict(options.threshold)
-    pipeline = pipeline_of(Analyzer(**arguments))
-    bundles = pipeline.bundles(bool(paths), options.text is None)
-    stamp = pipeline.recorded_options | _caption_stamp(options)
-    with closing(Batch(pipeline)) as batch:
-        items: Iterable[Item] = _captioned(
-            batch.inputs.expand(_with_stdin(paths)), options.text, captions
+    format_ = format_for(options.output, options.format)
+    captions = CaptionTable(options.captions) if options.captions else None
+    if captions and captions.has_posts and options.post is not None:
+        raise UsageError("Give --post or a post column, not both.")
+    pipeline = pipeline_of(Analyzer(**_arguments(options)))
+    stamp = pipeline.recorded_options | _caption_stamp(options, captions)
+    job = Run(pipeline.bundles(bool(paths), options.text is None), stamp, pipeline.own_labels)
+    with closing(Batch(pipeline)) as batch, _output(options, format_, job) as output:
+        items = _items(options, paths, batch.inputs, captions, bool(output.known))
+        plan = Plan()
+        if isinstance(items, list):
+            plan = plan_for(items, output.known, batch.inputs, follow_moves=not captions)
+            plan.done += not paths and any(not each.place for each in output.known)
+            output.check(plan.edits, adds=bool(plan.todo) or not (paths or plan.done))
+            items = batch.with_comparisons(plan.todo)
+        if paths:
+            results = _results(options, pipeline, batch, items, output.resumable)
+        else:
+            alone = pipeline.beside(options.post)
+            results = iter([] if plan.done else [alone.analyze(None, options.text or "")])
+        stamped = (replace(result, options=stamp) for result in results)
+        counts = _write(
+            stamped, output, plan.edits, len(items) if isinstance(items, list) else None
         )
-        if "-" not in paths or options.ray:
-            items = list(items)
-            if paths and not items:
-                raise InputError(f"Found no pictures there ({batch.inputs.skipped} other files).")
-        with _output(options, Run(bundles, stamp, pipeline.own_labels)) as output:
-            earlier = len(output.done)
-            pending = _new(items, output.done)
-            items = list(pending) if isinstance(items, list) else pending
-            total = len(items) if isinstance(items, list) else None
-            results: Iterable[Analysis]
-            if not paths:
-                results = [] if earlier else [pipeline.analyze(None, options.text)]
-            elif options.ray:
-                from memeapp.batch.cluster import run_on_ray
+    for note in chain(_skipped(batch.inputs), captions.notes() if captions else ()):
+        say(note)
+    _summarise(counts, plan, batch)
+    return int(bool(counts["failed"] or plan.failed or plan.unreadable))
 
-                results = run_on_ray(options.ray, list(items), arguments, pipeline.bundles())
-            else:
-                results = batch.run(items)
-            count = _write(results, output, stamp, total, shown=bool(paths) and total != 1)
-        if total is None or total + earlier + batch.inputs.skipped > 1:
-            parts = {
-                "already done": earlier,
-                "identical to another": batch.repeats,
-                "failed": output.failed,
-                "skipped (not pictures)": batch.inputs.skipped,
-            }
-            say(
-                ", ".join(
-                    [f"{count:,} analysed", *(f"{n:,} {what}" for what, n in parts.items() if n)]
-                )
-                + "."
-            )
-    for row in captions.unmatched.values() if captions else ():
-        say(f'{options.captions}, line {row.line}: no picture matches "{row.file}".')
-    return int(output.failed > 0)
+
+def _arguments(options: Namespace) -> dict[str, Any]:
+    names = ("only", "method", "ocr", "ocr_languages", "device", "offline")
+    return {name: getattr(options, name) for name in names} | {
+        "thresholds": dict(options.threshold)
+    }
 
 
 def _paths(options: Namespace) -> list[str]:
-    paths = options.paths or (["-"] if options.text is None and not sys.stdin.isatty() else [])
-    if paths == ["-"] and not options.paths and not sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        paths = []
-    if not paths and options.text is None:
+    has_words = options.text is not None or options.post is not None
+    paths = list(with_wildcards(options.paths))
+    if not (paths or has_words or sys.stdin.isatty()) and sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        paths = ["-"]
+    if not paths and not has_words:
         raise UsageError("Give a picture, a folder, a ZIP archive or --text.")
     if options.ray == "":
         raise UsageError('--ray needs an address, "auto" or "local".')
     if options.text is not None and options.captions:
         raise UsageError("Give --text or --captions, not both.")
-    if options.format == "parquet" and not options.output:
-        raise UsageError("Parquet needs a file: add -o FILE.")
-    return list(paths)
+    for given in filter(None, (options.captions, *paths)):
+        _check_not_output(given, options.output)
+    return paths
+
+
+def _check_not_output(given: str | Path, output: Path | None) -> None:
+    if output and output.is_file() and os.path.exists(given) and output.samefile(given):
+        raise UsageError(f"The results would overwrite the input {given}. Give -o another file.")
 
 
 def _with_stdin(paths: list[str]) -> Iterator[str]:
@@ -103,77 +100,75 @@ def _with_stdin(paths: list[str]) -> Iterator[str]:
             yield path
 
 
-def _captions(options: Namespace) -> RowIndex | None:
-    if not options.captions:
-        return None
-    rows = read_table(options.captions)
-    if rows and rows[0].first(TEXT_COLUMNS) is None:
-        raise InputError(
-            f"{options.captions} has no caption column. Call it one of: {', '.join(TEXT_COLUMNS)}."
-        )
-    # Other columns may differ between two rows for one picture without making them disagree.
-    return RowIndex(
-        (replace(row, cells={"text": row.first(TEXT_COLUMNS) or ""}) for row in rows),
-        options.captions,
-    )
+def _items(
+    options: Namespace,
+    paths: list[str],
+    inputs: Inputs,
+    captions: CaptionTable | None,
+    resumes: bool,
+) -> Iterable[Item]:
+    """A list, unless paths that come on stdin can be analysed as they come."""
+    found = distinct(inputs.expand(_with_stdin(paths)))
+    items = (replace(item, text=options.text, post=options.post) for item in found)
+    if "-" in paths and not (options.ray or captions or resumes or options.overwrite):
+        return items
+    listed = list(items)
+    if paths and not listed:
+        for note in _skipped(inputs):
+            say(note)
+        raise InputError(f"Found no pictures there ({inputs.skipped} other files).")
+    for item in listed if options.overwrite else ():
+        _check_not_output(item.path, options.output)
+    return captions.given_to(listed) if captions else listed
 
 
-def _caption_stamp(options: Namespace) -> dict[str, str]:
-    """Makes a run with other given captions count as another run."""
-    if options.captions:
-        given = sorted(
-            (row.file, row.first(TEXT_COLUMNS) or "") for row in read_table(options.captions)
-        )
-    elif options.text is not None and options.output:
-        given = options.text
-    else:
-        return {}
-    return {"captions": sha256(ascii(given).encode()).hexdigest()[:12]}
-
-
-def _captioned(
-    items: Iterable[Item], text: str | None, captions: RowIndex | None
-) -> Iterator[Item]:
-    items = list(items) if captions else items
-    rows = captions.match(item.source for item in items) if captions else {}
-    for item in items:
-        row = rows.get(item.source)
-        yield replace(item, text=row.cells["text"] or None if row else text)
-
-
-def _new(items: Iterable[Item], done: set[str]) -> Iterator[Item]:
-    for item in items:
-        if (key := identity(item.source)) not in done:
-            done.add(key)
-            yield item
-
-
-def _output(options: Namespace, run: Run) -> AbstractContextManager[Output]:
+def _caption_stamp(options: Namespace, captions: CaptionTable | None) -> dict[str, str]:
+    """Makes a run with other given words count as another run."""
+    given: dict[str, object] = {"captions": captions.content} if captions else {}
     if options.output:
-        format_ = options.format or _ENDINGS.get(options.output.suffix.lower(), "jsonl")
+        words = {"captions": options.text, "post": options.post}
+        given |= {name: text for name, text in words.items() if text is not None}
+    return {name: sha256(ascii(what).encode()).hexdigest()[:12] for name, what in given.items()}
+
+
+def _output(options: Namespace, format_: str, run: Run) -> AbstractContextManager[Output]:
+    if options.output:
         return open_output(options.output, format_, run, options.overwrite)
-    lines = Lines(options.format or "table", run.custom)
-    sys.stdout.buffer.write(lines.header().encode())
-    return nullcontext(Output(sys.stdout.buffer, lines))
+    return nullcontext(Stream(sys.stdout.buffer, Lines(format_, run.custom)))
+
+
+def _results(
+    options: Namespace, pipeline: Pipeline, batch: Batch, items: Iterable[Item], placed: bool
+) -> Iterator[Analysis]:
+    items, again = tee(items)
+    if options.ray:
+        from memeapp.batch.cluster import run_on_ray
+
+        results = run_on_ray(options.ray, list(items), _arguments(options), pipeline.bundles())
+    else:
+        results = batch.run(items)
+    for result, item in zip(results, again, strict=True):
+        yield replace(result, path=item.place) if placed else result
 
 
 def _write(
-    results: Iterable[Analysis],
-    output: Output,
-    stamp: dict[str, Any],
-    total: int | None,
-    shown: bool,
-) -> int:
-    count = 0
-    interval = 0.2 if sys.stderr.isatty() else 10
+    results: Iterator[Analysis], output: Output, edits: Edits, total: int | None
+) -> Counter[str]:
+    counts, interval = Counter[str](), 0.2 if sys.stderr.isatty() else 10
+    hidden = total is not None and total < 2
     with tqdm(
-        total=total, unit=" memes", disable=not shown, mininterval=interval, smoothing=0.05
+        total=total, unit=" memes", disable=hidden, mininterval=interval, smoothing=0.05
     ) as bar:
-        on_screen = output.file.isatty()
         try:
-            for count, result in enumerate(results, 1):  # noqa: B007 (the last count is wanted)
-                with bar.external_write_mode() if on_screen else nullcontext():
-                    output.write(replace(result, options=stamp))
+            first = _first(results, output)
+            with bar.external_write_mode() if output.on_screen else nullcontext():
+                output.start(edits)
+            for result in chain(first, results):
+                with bar.external_write_mode() if output.on_screen else nullcontext():
+                    output.write(result)
+                counts["analysed"] += 1
+                counts["failed"] += result.status != "ok"
+                counts["unlike"] += any(note.startswith(UNLIKE) for note in result.notes)
                 bar.update()
         except BrokenPipeError:
             raise
@@ -181,4 +176,52 @@ def _write(
             raise MemeappError(
                 f"Could not write: {error}. Once that is fixed, the same command resumes."
             ) from error
-    return count
+    return counts
+
+
+def _first(results: Iterator[Analysis], output: Output) -> list[Analysis]:
+    """Enough results to show that the run works, before any earlier ones are erased."""
+    first = []
+    for result in results:
+        first.append(result)
+        if result.status == "ok" or not output.replaces:
+            return first
+    if output.replaces and first:
+        raise InputError(
+            f"Nothing could be analysed, so the earlier results stay. {first[0].source or 'The text'}: "
+            f"{first[0].error}"
+        )
+    return first
+
+
+def _skipped(inputs: Inputs) -> Iterator[str]:
+    by_ending = defaultdict(list)
+    for source in inputs.skipped_sources:
+        by_ending[Path(source).suffix.lower()].append(source)
+    for ending, sources in by_ending.items():
+        yield from (f"Skipped, as it is not a picture: {source}" for source in sources[:_NAMED])
+        if more := len(sources[_NAMED:]):
+            yield f"Skipped {more:,} more " + (
+                f"{ending} files." if ending else "without an ending."
+            )
+
+
+def _summarise(counts: Counter[str], plan: Plan, batch: Batch) -> None:
+    for item in plan.unreadable:
+        say(f"{item.source} cannot be read now, and keeps its earlier result.")
+    if counts["unlike"]:
+        say(
+            f"{UNLIKE} in {counts['unlike']:,} of {counts['analysed']:,}, and only the given one was "
+            'judged. Text that was posted beside a meme belongs in --post, or a column called "post".'
+        )
+    parts = {
+        "changed since the last run": plan.changed,
+        "already done": plan.done,
+        "of those moved or renamed": plan.moved,
+        "identical to another": batch.repeats,
+        "failed": counts["failed"] + plan.failed,
+        "skipped (not pictures)": batch.inputs.skipped,
+    }
+    if counts["analysed"] != 1 or plan.done or plan.changed or batch.inputs.skipped:
+        others = (f"{count:,} {what}" for what, count in parts.items() if count)
+        say(", ".join([f"{counts['analysed']:,} analysed", *others]) + ".")

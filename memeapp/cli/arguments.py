@@ -78,8 +78,9 @@ def _analyze(command: argparse.ArgumentParser) -> None:
         help='pictures, folders or ZIPs; "-" reads paths from stdin',
     )
     command.add_argument("--text", help="a caption: alone, or in place of OCR")
+    command.add_argument("--post", help="the text posted beside the meme, judged with its caption")
     command.add_argument(
-        "--captions", type=Path, metavar="FILE", help="a table of file names and captions"
+        "--captions", type=Path, metavar="FILE", help="a table of file names, and captions or posts"
     )
     command.add_argument("--only", metavar="PART,...", help=", ".join(PARTS))
     command.add_argument(

@@ -7,7 +7,7 @@ from memeapp.schema.tasks import TASKS
 PARTS = ("text", *dict.fromkeys(task.part for task in TASKS.values()), "faces")
 DEVICES = ("auto", "cpu", "cuda", "webgpu")
 OCR_ENGINES = ("default", "easyocr", "tesseract")
-FORMATS = ("table", "jsonl", "csv", "parquet")
+FORMATS = ("table", "jsonl", "csv", "tsv", "parquet", "xlsx")
 
 
 def listed(names: str | Iterable[str] | None) -> tuple[str, ...]:

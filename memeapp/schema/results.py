@@ -163,6 +163,8 @@ class Analysis:
     faces: tuple[Face, ...] | None = None
     scenes: tuple[Scene, ...] | None = None
     metadata: dict[str, Any] | None = None
+    path: str | None = None  # where the file really is; a result file has it, so as to resume
+    sha256: str | None = None  # of the file, in a batch
     bundles: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)  # those that differ from the defaults
     features: StoredFeatures | None = field(default=None, repr=False, compare=False)

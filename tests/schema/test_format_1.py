@@ -20,6 +20,7 @@ from tests.samples import EXAMPLES, ROOT
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
 ADDED = "flagged risk reasons harm language post second_opinion blocklist metadata scenes".split()
+ADDED += ["path", "sha256"]
 ROUNDING = 0.05  # of a score, by int8 on another processor
 
 
