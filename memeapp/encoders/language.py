@@ -1,17 +1,21 @@
 """The text encoder."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from tokenizers import Tokenizer
 
+from memeapp.encoders.disguises import Unmasker, common_words
 from memeapp.encoders.wording import looks_foreign, normalise
 from memeapp.media.pictures import Floats, tiles
 from memeapp.runtime.devices import Device
 from memeapp.schema.validation import model
 from memeapp.store.manifest import Bundle
 from memeapp.store.network import Network
+
+WORDS = "words.json"  # English words with their counts
 
 
 @model
@@ -20,6 +24,7 @@ class LanguageSettings:
     start_id: int
     pad_id: int
     end_id: int
+    unmasks: bool = False  # it was tuned on captions with their disguises folded
 
 
 class LanguageEncoder:
@@ -27,17 +32,22 @@ class LanguageEncoder:
         self._network = Network(bundle, "language", device)
         self._tokenizer = Tokenizer.from_file(str(bundle.file("tokenizer.json")))
         self._tokenizer.encode_special_tokens = True  # "<s>" in a caption is text
-        self._english = frozenset(bundle.file("english.txt").read_text(encoding="utf-8").split())
         self._settings = bundle.settings_as(LanguageSettings)
+        self.plain: Callable[[str], str] = normalise  # the form in which it reads a caption
+        if self._settings.unmasks:
+            counts = json.loads(bundle.file(WORDS).read_bytes())
+            self.plain, self.english = Unmasker(counts).plain, common_words(counts)
+        else:
+            self.english = frozenset(bundle.file("english.txt").read_text("utf-8").split())
         self._room = self._settings.window - 2
 
     def can_judge(self, caption: str) -> bool:
-        return not looks_foreign(caption, self._english)
+        return not looks_foreign(self.plain(caption), self.english)
 
     def encode(self, caption: str) -> Floats | None:
         """(passages, width), or None for an empty caption."""
         examples = []
-        for window in self._windows(normalise(caption)):
+        for window in self._windows(self.plain(caption)):
             ids = [self._settings.start_id, *window, self._settings.end_id]
             padding = -len(ids) % 32 if self._network.batched else 0
             examples.append(

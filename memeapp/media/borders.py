@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from memeapp.media.pictures import Pixels
+from memeapp.media.pictures import Picture, Pixels
 
 _PLAIN = 24  # how far a plain line's values may differ: JPEG ripples beside an edge
 _SMALLEST = 8  # pixels; a picture with less inside is plain all over, and stays whole
@@ -27,6 +27,12 @@ def content_box(pixels: Pixels) -> tuple[int, int, int, int]:
         if box == (left, top, right, bottom):
             return box
         box = left, top, right, bottom
+
+
+def trimmed(picture: Picture) -> Picture:
+    left, top, right, bottom = content_box(picture.pixels)
+    whole = (right - left, bottom - top) == (picture.width, picture.height)
+    return picture if whole else Picture(picture.pixels[top:bottom, left:right], picture.frame)
 
 
 def _plain_lines(lines: Pixels) -> int:

@@ -1,0 +1,74 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memeapp.encoders.disguises import Unmasker
+
+SENTENCE = "those lazy people never listen"
+WORDS = f"{SENTENCE} lose listened welcome home a i is to wwe ur shit shut".split()
+plain = Unmasker(dict.fromkeys(WORDS, 100)).plain
+
+
+def restyled(first):
+    return lambda text: "".join(chr(first + ord(c) - 97) if c != " " else c for c in text)
+
+
+def swapped(old, new):
+    return lambda text: text.translate(str.maketrans(old, new))
+
+
+DISGUISES = {
+    "leetspeak": swapped("aeios", "43105"),
+    "symbols": swapped("as", "@$"),
+    "stars": swapped("eo", "**"),
+    "spaced": lambda text: " ".join(text),
+    "spaced without gaps": lambda text: " ".join(text.replace(" ", "")),
+    "dotted": lambda text: " ".join(map(".".join, text.split())),
+    "boxed": restyled(0x1F170),
+    "circled": restyled(0x24D0),
+    "full width": restyled(0xFF41),
+    "fraktur": restyled(0x1D586),
+    "small capitals": swapped("aehilnoprstvyz", "ᴀᴇʜɪʟɴᴏᴘʀꜱᴛᴠʏᴢ"),
+    "Cyrillic": swapped("aeopy", "аеору"),
+    "zero width": "\u200b".join,
+    "piled marks": lambda text: "".join(c + "\u0336" * (c != " ") for c in text),
+    "hashtag": lambda text: "#" + text.title().replace(" ", ""),
+    "lower-case hashtag": lambda text: "#" + text.replace(" ", ""),
+    "claps": lambda text: text.replace(" ", "👏"),
+}
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_a_disguised_sentence_is_folded_to_the_plain_one(disguise):
+    assert plain(DISGUISES[disguise](SENTENCE)) == SENTENCE
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ww3 is 15 years away",
+        "u r a star",
+        "meet @ 5pm, $10",
+        "1 2 3 4",
+        "2*3",
+        "с днём рождения",
+        "señor",
+    ],
+)
+def test_plain_text_is_left_alone(text):
+    assert plain(text) == text
+
+
+def test_stars_are_filled_by_the_first_word_that_fits():
+    assert plain("sh*t") == "shit"
+
+
+def test_an_emoji_becomes_its_name_once():
+    assert plain("done 😞😞 😞") == "done :disappointed:"
+
+
+@given(st.text())
+def test_any_text_is_folded_to_one_tidy_line(text):
+    folded = plain(text)
+    assert folded == " ".join(folded.split())
+    folded.encode()
