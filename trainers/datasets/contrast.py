@@ -33,7 +33,9 @@ def contrast_sentences(per_pattern: int = 14) -> list[Example]:
                 text = fill(pattern, _split(index))
                 if hateful and rng.random() < 0.2:
                     text = misspell(text, rng)
-                examples[text] = Example(kind, _split(index), text, _labels(kind, hateful))
+                examples[text] = Example(
+                    kind, _split(index), text, _labels(kind, hateful), least_levels=True
+                )
     return list(examples.values())
 
 
@@ -64,7 +66,7 @@ def _split(index: int) -> str:
 
 
 def _labels(kind: str, hateful: bool) -> dict[str, int]:
-    labels = {"misogyny": int(hateful)}
+    labels = {"misogyny": int(hateful), "hate": 0}
     if hateful:
         labels |= {"offence": 3 if kind == "violence" else 2, "sentiment": 0, "motivation": 0}
     if kind in MISOGYNY_TYPES:

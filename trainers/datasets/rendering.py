@@ -52,8 +52,8 @@ def rendered_memes(
                 ]
             )
             parts.append(text.upper() if capitals else text)
-            _write(image, parts[-1], box, font)
-        yield _jpeg(image), " ".join(parts)
+            write_in(image, parts[-1], box, font)
+        yield as_jpeg(image), " ".join(parts)
 
 
 def rendered_screenshots(
@@ -77,15 +77,16 @@ def rendered_screenshots(
         for row, (line, colour) in enumerate(lines):
             ImageDraw.Draw(image).text((16, 10 + 24 * row), line, colour, font)
         image.paste(Image.open(rng.choice(pictures)).resize((568, 390)), (16, 16 + 24 * len(lines)))
-        yield _jpeg(image), " ".join(line for line, _ in lines)
+        yield as_jpeg(image), " ".join(line for line, _ in lines)
 
 
-def _jpeg(image: Image.Image) -> bytes:
+def as_jpeg(image: Image.Image) -> bytes:
     file = BytesIO()
     image.save(file, "JPEG", quality=85)
     return file.getvalue()
 
 
+@cache
 def _font(file: Path | None, size: int) -> Any:
     return ImageFont.truetype(file, size) if file else ImageFont.load_default(size)
 
@@ -96,7 +97,7 @@ def _sentences(data: Path) -> list[list[str]]:
     return [text.split() for text in transcripts if re.fullmatch(r"[A-Za-z' ,?!]{25,}", text)]
 
 
-def _write(image: Image.Image, text: str, box: dict[str, Any], font_file: Path | None) -> None:
+def write_in(image: Image.Image, text: str, box: dict[str, Any], font_file: Path | None) -> None:
     width, height = round(box["scale_x"] * image.width), round(box["scale_y"] * image.height)
     layer = Image.new("RGBA", (width, height))
     draw = ImageDraw.Draw(layer)

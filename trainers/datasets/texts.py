@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from memeapp.schema.tasks import FEELINGS, MISOGYNY_TYPES
-from trainers.datasets.examples import Example
+from memeapp.schema.tasks import FEELINGS, MISOGYNY_TYPES, SENTIMENTS
+from trainers.datasets.examples import SPLITS, Example, bare
 
-_SPLITS = {"train": "train", "dev": "validation", "val": "validation", "test": "test"}
+_LANGUAGES = {"spanish": "es", "portuguese": "pt", "german": "de", "french": "fr"}
+_LANGUAGES |= {"italian": "it", "indonesian": "id"}
 
 # EDOS's vectors that name one of our types. The others say nothing about type.
 _EDOS_TYPES = {
@@ -44,7 +45,7 @@ def edos(data: Path) -> list[Example]:
         labels = {"misogyny": int(row.label_sexist == "sexist")}
         if kind := _EDOS_TYPES.get(row.label_vector[:3]):
             labels |= {name: int(name == kind) for name in MISOGYNY_TYPES}
-        examples.append(Example("edos", _SPLITS[row.split], row.text, labels))
+        examples.append(Example("edos", SPLITS[row.split], bare(row.text), labels))
     return examples
 
 
@@ -55,16 +56,6 @@ def online_misogyny(data: Path) -> list[Example]:
         Example("reddit", "test", row.body, {"misogyny": int(row.level_1 == "Misogynistic")})
         for row in table.drop_duplicates("entry_id").itertuples()
     ]
-
-
-def hatemoji(data: Path) -> list[Example]:
-    examples = []
-    for row in pd.read_csv(data / "hatemoji/train.csv").itertuples():
-        labels = {"misogyny": int(row.label_gold and "wom" in str(row.target))}
-        if row.label_gold:
-            labels["offence"] = 3
-        examples.append(Example("hatemoji", "train", row.text, labels))
-    return examples
 
 
 def goemotions(data: Path) -> list[Example]:
@@ -84,22 +75,47 @@ def goemotions(data: Path) -> list[Example]:
     return examples
 
 
-def tweeteval(data: Path, folder: str, task: str, part: str = "train") -> list[Example]:
-    texts, labels = (
-        (data / f"tweeteval/{folder}/{part}_{kind}.txt").read_text(encoding="utf-8").split("\n")
-        for kind in ("text", "labels")
-    )
+def tweeteval(data: Path) -> list[Example]:
+    """Its offensive tweets go unlabelled: those labels count mere politics as offence."""
+
+    def tweets(folder: str, part: str, *meanings: dict[str, int]) -> list[Example]:
+        texts, labels = (
+            (data / f"tweeteval/{folder}/{part}_{kind}.txt").read_text("utf-8").split("\n")
+            for kind in ("text", "labels")
+        )
+        return [
+            Example(folder, "train", bare(text), meanings[int(label)], least_levels=True)
+            for text, label in zip(texts, labels, strict=False)
+            if label
+        ]
+
+    anger, joy, sadness = ({"feeling": FEELINGS.index(f)} for f in ("anger", "happiness", "sorrow"))
     return [
-        Example(folder, _SPLITS[part], text.replace("@user", "").strip(), {task: int(label)})
-        for text, label in zip(texts, labels, strict=False)
-        if label
+        *tweets("offensive", "train", {}, {}),
+        *tweets("irony", "train", {"sarcasm": 0}, {"sarcasm": 1}),
+        *tweets("sentiment", "val", *({"sentiment": index} for index in range(3))),
+        *tweets("emotion", "train", anger, joy, {}, sadness),
     ]
 
 
 def hahackathon(data: Path) -> list[Example]:
-    examples = []
-    for row in pd.read_csv(data / "hahackathon/train.csv").itertuples():
-        offence = sum(row.offense_rating > step for step in (0.6, 1.7, 3.0))
-        labels = {"humour": int(row.is_humor), "offence": offence}
-        examples.append(Example("hahackathon", "train", row.text, labels))
-    return examples
+    """Its offence ratings are left out: they rise with the mere mention of a group."""
+    return [
+        Example("hahackathon", "train", row.text, {"humour": int(row.is_humor)}, least_levels=True)
+        for row in pd.read_csv(data / "hahackathon/train.csv").itertuples()
+    ]
+
+
+def foreign_sentiment(data: Path) -> list[Example]:
+    """Half of each language's validation tweets serve as its test split, which our copy lacks."""
+    table = pd.read_csv(data / "other-languages/sentiment.csv")
+    return [
+        Example(
+            "sentiment",
+            "train" if row.split == "train" else ("validation", "test")[row.Index % 2],
+            bare(row.text),
+            {"sentiment": SENTIMENTS.index(row.sentiment)},
+            language=_LANGUAGES[row.language],
+        )
+        for row in table.itertuples()
+    ]

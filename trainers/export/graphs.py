@@ -39,6 +39,12 @@ class Graph:
         """Weights of our own, stored in half precision to keep the repository small."""
         return self.op("Cast", weights.astype(np.float16), to=TensorProto.FLOAT)
 
+    def rounded(self, matrix: NDArray[Any]) -> str:
+        """A matrix of our own that can bear more rounding, stored as a byte an entry."""
+        steps = np.maximum(abs(matrix).max(1, keepdims=True), 1e-12) / 127
+        whole = self.op("Cast", np.rint(matrix / steps).astype(np.int8), to=TensorProto.FLOAT)
+        return self.op("Mul", whole, steps)
+
     def borrowed(self, source: str, offset: int, dtype: Any, shape: Sequence[int]) -> str:
         """A tensor that lies at `offset` in the publisher's file that the manifest calls `source`."""
         name = f"{source}_{len(self._graph.initializer)}"

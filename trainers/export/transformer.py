@@ -10,16 +10,20 @@ from trainers.export.bundle import Tensors
 from trainers.export.graphs import Graph
 
 
+def adapters_of(encoder: Any) -> dict[str, NDArray[Any]]:
+    return {name: w.detach().numpy() for name, w in encoder.named_parameters() if w.requires_grad}
+
+
 class Layers:
     def __init__(
         self,
         graph: Graph,
         tensors: Tensors,
-        epsilon: float,
-        adapters: Mapping[str, NDArray[Any]] | None = None,
+        config: Any,
+        adapters: Mapping[str, NDArray[Any]],
     ) -> None:
-        self._graph, self._tensors, self._epsilon = graph, tensors, epsilon
-        self._adapters = adapters or {}
+        self._graph, self._tensors, self._adapters = graph, tensors, adapters
+        self._epsilon, self._heads = config.layer_norm_eps, config.num_attention_heads
 
     def weight(self, name: str) -> str:
         return self._tensors.get(self._graph, name)
@@ -27,7 +31,7 @@ class Layers:
     def linear(self, x: str, name: str, hint: str = INT8) -> str:
         graph, matrix = self._graph, self.weight(f"{name}.weight")
         if f"{name}.up" in self._adapters:
-            up, down = (graph.half(self._adapters[f"{name}.{part}"]) for part in ("up", "down"))
+            up, down = (graph.rounded(self._adapters[f"{name}.{part}"]) for part in ("up", "down"))
             matrix = graph.op("Add", matrix, graph.op("MatMul", up, down))
         return self.affine(x, matrix, self.weight(f"{name}.bias"), hint)
 
@@ -41,6 +45,8 @@ class Layers:
         scale, bias = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
         return self._graph.op("LayerNormalization", x, scale, bias, epsilon=self._epsilon)
 
-    def attention(self, query: str, key: str, value: str, mask: str | None = None) -> str:
-        inputs = [query, key, value, *(("", mask) if mask else ())]
-        return self._graph.op("MultiHeadAttention", *inputs, domain="com.microsoft", num_heads=12)
+    def attention(self, query: str, key: str, value: str, bias: str | None = None) -> str:
+        inputs = [query, key, value, *(("", "", bias) if bias else ())]
+        return self._graph.op(
+            "MultiHeadAttention", *inputs, domain="com.microsoft", num_heads=self._heads
+        )

@@ -20,7 +20,7 @@ from trainers.datasets.examples import Example
 from trainers.workspace import Workspace
 
 
-def picture_vectors(workspace: Workspace, paths: Sequence[Path]) -> Floats:
+def picture_vectors(workspace: Workspace, paths: Sequence[Path | bytes]) -> Floats:
     encoder = VisionEncoder(workspace.store.get("vision"), choose_device("auto"))
     label = f"pictures-{workspace.fingerprint('vision')}"
     return np.array(workspace.cached(label, paths, lambda path: encoder.encode(decode(path)[0])))

@@ -15,7 +15,7 @@ from memeapp.papers.system import numbered
 from memeapp.papers.vgcn import cleaned, nodes_of, padded_inputs
 from memeapp.schema.tasks import MISOGYNY_TYPES
 from memeapp.store.manifest import Bundle
-from trainers.datasets import texts
+from trainers.datasets import abuse, texts
 from trainers.datasets.examples import in_split
 from trainers.evaluation.metrics import Array, mami_b
 from trainers.export.bundle import Export
@@ -101,7 +101,7 @@ def build(job: Job) -> Bundle:
     ids = list(map(backbones.token_ids, captions))
     documents = [nodes_of(ids[row], regions[row]) for row in labels.rows("train")]
     if job.examples is None:
-        readers = (texts.edos, texts.hatemoji, texts.hahackathon, texts.goemotions)
+        readers = (texts.edos, abuse.hatemoji, texts.hahackathon, texts.goemotions)
         posts = (post for read in readers for post in in_split(read(job.workspace.data), "train"))
         documents += [backbones.token_ids(cleaned(post.text)) for post in posts]
     counts = Counter(node for found in documents for node in set(found))

@@ -1,45 +1,78 @@
-"""SigLIP2's vision tower, unchanged, as a graph that takes RGB bytes."""
+"""SigLIP2's vision tower with our adapters, as a graph that takes RGB bytes."""
+
+from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
-from transformers import SiglipVisionModel
 
+from memeapp.encoders.vision import content_pixels
+from memeapp.media.decoding import decode
 from memeapp.runtime.precision import INT8
 from memeapp.store.manifest import Bundle, Manifest
-from trainers.export.bundle import Export, Tensors
+from trainers.datasets.captioned import captioned_memes
+from trainers.datasets.examples import in_split
+from trainers.datasets.memes import labelled_memes
+from trainers.export.bundle import RESEARCH_ONLY, Export, Tensors
 from trainers.export.graphs import Graph, test_card
-from trainers.export.transformer import Layers
+from trainers.export.probes import save_probes
+from trainers.export.transformer import Layers, adapters_of
+from trainers.training.picture_tuning import PictureModel, PicturePlan, scaled, tune
 from trainers.workspace import Workspace
 
-REPO, REVISION = "google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+PLAN = PicturePlan(
+    "google/siglip2-base-patch16-224",
+    "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    grids={3: 10, 7: 7},
+)
 SIDE, PATCH, WIDTH = 224, 16, 768
+_DRAWN_PASSES = 1.5  # the drawn memes are many, and much alike
 
 
 def build(workspace: Workspace) -> Bundle:
-    export = Export(workspace)
-    tensors = export.hub_tensors("siglip2", REPO, REVISION, "vision_model.")
-    pixels = test_card(SIDE)
+    real = in_split(labelled_memes(workspace.data), "train")
+    drawn = captioned_memes(workspace.data, workspace.fonts)
+    pixels = workspace.cached(
+        "real",
+        [Path(str(meme.picture)) for meme in real],
+        lambda path: content_pixels(decode(path)[0], SIDE),
+    )
+    pixels += workspace.cached(
+        "drawn", drawn, lambda meme: content_pixels(decode(meme.jpeg())[0], SIDE)
+    )
+    examples = real + [meme.example for meme in drawn]
+    chances = np.repeat([1, min(1, _DRAWN_PASSES / PLAN.passes)], [len(real), len(drawn)])
+    model = tune(PictureModel(PLAN), examples, pixels, chances, workspace.cache / "vision.pt")
+    return export(workspace, model)
+
+
+def export(workspace: Workspace, model: PictureModel) -> Bundle:
+    bundle, pixels = Export(workspace), test_card(SIDE)
+    tensors = bundle.hub_tensors("siglip2", PLAN.repo, PLAN.revision, "vision_model.")
     with torch.no_grad():
-        reference = SiglipVisionModel.from_pretrained(REPO, revision=REVISION)
-        expected = reference(torch.tensor(pixels).permute(0, 3, 1, 2) / 127.5 - 1).pooler_output
-    export.network("vision", _graph(tensors), {"pixels": pixels}, expected.numpy(), gpu=True)
-    return export.finish(
+        expected = model.cpu().eval()(scaled(torch.tensor(pixels)))[0].numpy()
+    bundle.network("vision", _graph(tensors, model), {"pixels": pixels}, expected, gpu=True)
+    save_probes(bundle.folder, model.probe_matrix())
+    return bundle.finish(
         Manifest(
             name="vision",
-            version="1.0.0",
+            version="2.0.0",
             kind="stage",
-            summary="Turns a picture into a vector: the vision tower of SigLIP2, not tuned.",
-            licence="Apache-2.0, Google.",
+            summary="Turns a picture into a vector: SigLIP2, tuned on all tasks, with fewer tokens.",
+            licence=f"SigLIP2: Apache-2.0, Google. Our adapters: {RESEARCH_ONLY}",
+            training_data=[
+                "The memes of MET-Meme, Memotion and six public collections, with our model labels",
+                "Imgflip's captions and our model-written hard cases, drawn on blank templates",
+            ],
             limits=["It sees 224 x 224 pixels, so detail in long or large pictures is lost."],
-            settings={"side": SIDE},
+            settings={"side": SIDE, "trims": True},
         )
     )
 
 
-def _graph(tensors: Tensors) -> onnx.ModelProto:
+def _graph(tensors: Tensors, model: PictureModel) -> onnx.ModelProto:
     graph = Graph()
-    op, layers = graph.op, Layers(graph, tensors, epsilon=1e-6)
+    op, layers = graph.op, Layers(graph, tensors, model.encoder.config, adapters_of(model.encoder))
 
     def mlp(x: str, norm: str, name: str, hint: str = INT8) -> str:
         hidden = op(
@@ -61,6 +94,8 @@ def _graph(tensors: Tensors) -> onnx.ModelProto:
     x = op("Add", x, layers.weight("embeddings.position_embedding.weight"))
     for index in range(12):
         name = f"encoder.layers.{index}"
+        if index in model.plan.grids:
+            x = op("MatMul", model.get_buffer(f"pooling_{index}").numpy(), x)
         hint = INT8 if index else ""  # the first layer would cause half of int8's error
         normed = layers.norm(x, f"{name}.layer_norm1")
         mixed = layers.attention(
@@ -86,4 +121,5 @@ def _graph(tensors: Tensors) -> onnx.ModelProto:
     query = op("Expand", projected(layers.weight("head.probe"), 0), batch)
     pooled = layers.attention(query, projected(x, 1), projected(x, 2))
     pooled = mlp(layers.linear(pooled, "head.attention.out_proj"), "head.layernorm", "head.mlp")
-    return graph.model(embedding=op("Squeeze", pooled, [1]))
+    pooled = op("Squeeze", pooled, [1])
+    return graph.model(embedding=op("Div", pooled, op("ReduceL2", pooled, [1])))

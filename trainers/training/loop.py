@@ -1,6 +1,7 @@
 """The training loop that every torch recipe shares: seeded, and resumable from a checkpoint."""
 
 import logging
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,13 +9,15 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.utils.data import DataLoader
 
 Batch = TypeVar("Batch")
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 # bfloat16 trains three times as fast where the hardware has it, and far slower where it has not.
 _HAS_BFLOAT16 = DEVICE.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
 FAST_FLOAT = torch.bfloat16 if _HAS_BFLOAT16 else torch.float32
-_CHECKPOINT_EVERY = 100
+_CHECKPOINT_EVERY = 1000 if DEVICE.type == "cuda" else 100
+_PREPARERS = 2 if DEVICE.type == "cuda" and sys.platform == "linux" else 0
 
 log = logging.getLogger("trainers")
 
@@ -38,11 +41,15 @@ def shuffled_batches(rows: NDArray[Any], size: int, epochs: int) -> list[torch.T
 def fit(
     model: torch.nn.Module,
     batches: Sequence[Batch],
-    loss_of: Callable[[Batch], torch.Tensor],
+    loss_of: Callable[[Any], torch.Tensor],
     optimiser: torch.optim.Optimizer,
     checkpoint: Path | None = None,
+    prepare: Callable[[Batch], Any] = lambda batch: batch,
 ) -> None:
-    """One step a batch, with a short warm-up and then linear decay. Leaves the model in eval."""
+    """One step a batch, with a short warm-up and then linear decay. Leaves the model in eval.
+
+    `prepare` makes what `loss_of` takes of a batch, in other processes if a GPU would wait for it.
+    """
     steps = len(batches)
     rates = [group["lr"] for group in optimiser.param_groups]
     done = 0
@@ -53,16 +60,19 @@ def fit(
         done = saved["done"]
     model.train()
     losses = []
-    for step in range(done, steps):
+    prepared = DataLoader(
+        batches[done:], batch_size=None, collate_fn=prepare, num_workers=_PREPARERS
+    )
+    for step, batch in enumerate(prepared, done):
         torch.manual_seed(step)
         for group, rate in zip(optimiser.param_groups, rates, strict=True):
             group["lr"] = rate * min((step + 1) / (0.05 * steps), (steps - step) / (0.95 * steps))
-        loss = loss_of(batches[step])
+        loss = loss_of(batch)
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimiser.step()
-        losses.append(loss.item())
+        losses.append(loss.detach())
         if checkpoint and ((step + 1) % _CHECKPOINT_EVERY == 0 or step + 1 == steps):
             log.info("step %d of %d, loss %.3f", step + 1, steps, sum(losses) / len(losses))
             losses.clear()

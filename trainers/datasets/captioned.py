@@ -1,0 +1,70 @@
+"""Puts labelled lines on pictures, so that the picture encoder, which reads too, reads fairly."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from PIL import Image
+
+from memeapp.schema.tasks import TASKS
+from trainers.datasets import groups, written
+from trainers.datasets.blanks import training_blanks
+from trainers.datasets.contrast import contrast_sentences
+from trainers.datasets.examples import Example, in_split
+from trainers.datasets.memes import imgflip
+from trainers.datasets.rendering import as_jpeg, write_in
+
+_SIDE = 448
+_NO_HARM = {name: 0 for name, task in TASKS.items() if task.worst_passage}
+
+
+@dataclass(frozen=True)
+class Captioned:
+    """A meme that is still to be drawn. Without a picture, it is a plain card."""
+
+    example: Example
+    font: Path | None
+    seed: int
+
+    def jpeg(self) -> bytes:
+        rng, text = random.Random(self.seed), self.example.text
+        paper, ink = rng.choice([("white", "black"), ("white", "black"), ("#15202b", "white")])
+        if self.example.picture is None:
+            image = Image.new("RGB", (_SIDE, rng.randint(_SIDE // 2, _SIDE)), paper)
+            write_in(image, text, _box(0.1, 0.8, ink), self.font)
+            return as_jpeg(image)
+        with Image.open(self.example.picture) as blank:
+            height = min(2 * _SIDE, round(_SIDE * blank.height / blank.width))
+            image = blank.convert("RGB").resize((_SIDE, height))
+        if text and rng.random() < 0.3:
+            post = Image.new("RGB", (_SIDE, height * 4 // 3), paper)
+            post.paste(image, (0, height // 3))
+            write_in(post, text, _box(0.01, 0.23, ink), self.font)
+            return as_jpeg(post)
+        words = (text.upper() if rng.random() < 0.8 else text).split()
+        half = rng.randint(len(words) // 3, len(words) - len(words) // 3)
+        for part, top in ((words[:half], 0.01), (words[half:], 0.74)):
+            if part:
+                write_in(image, " ".join(part), _box(top, 0.25, "white"), self.font)
+        return as_jpeg(image)
+
+
+def captioned_memes(data: Path, fonts: Sequence[Path | None]) -> list[Captioned]:
+    """Imgflip's captions on their templates, our own lines on any, and the blanks as harmless."""
+    rng = random.Random(0)
+    captions = [e for e in in_split(imgflip(data), "train") if len(e.text) < 200]
+    blanks = training_blanks(data) + sorted({Path(str(e.picture)) for e in captions})
+    lines = in_split(written.harmless() + written.hard_lines() * 2 + contrast_sentences(), "train")
+    examples = captions + [
+        replace(groups.with_any_group(line, rng), picture=rng.choice([*blanks, *[None] * 30]))
+        for line in lines
+        if line.text.isascii()
+    ]
+    examples += [Example("blank", "train", "", _NO_HARM, blank) for blank in blanks] * 4
+    return [Captioned(example, rng.choice(fonts), seed) for seed, example in enumerate(examples)]
+
+
+def _box(top: float, height: float, colour: str) -> dict[str, float | str]:
+    place = {"anchor_x": 0.02, "anchor_y": top, "scale_x": 0.96, "scale_y": height, "angle": 0.0}
+    return {**place, "color": colour}

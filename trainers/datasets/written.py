@@ -1,0 +1,37 @@
+"""Our own lines, model-written and model-labelled: hard cases that the public sets lack."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from memeapp.schema.tasks import TASKS
+from trainers.datasets import OWN_DATA
+from trainers.datasets.examples import Example, model_labels
+
+LANGUAGES = ("es", "pt", "de", "fr", "it", "id")
+_NO_HARM = {name: 0 for name, task in TASKS.items() if task.part in ("misogyny", "harm")}
+
+
+def harmless() -> list[Example]:
+    """Lines that only look risky. An example's source is its kind."""
+    return _lines("harmless.csv")
+
+
+def hard_lines() -> list[Example]:
+    """Harmless and harmful, many in pairs. Some have slots, which `groups.filled` fills."""
+    return _lines("lines.csv")
+
+
+def parallel_lines(file: str = "parallel.csv") -> list[Example]:
+    """Each in English and in the other languages."""
+    english = _lines(file)
+    return english + [
+        replace(line, language=language, for_teacher=twin.text)
+        for language in LANGUAGES
+        for line, twin in zip(_lines(file, language), english, strict=True)
+    ]
+
+
+def _lines(file: str, column: str = "text") -> list[Example]:
+    rows = pd.read_csv(OWN_DATA / file, keep_default_na=False).to_dict("records")
+    return [Example(r["kind"], r["split"], r[column], _NO_HARM | model_labels(r)) for r in rows]

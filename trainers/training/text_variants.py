@@ -1,0 +1,64 @@
+"""Varies training texts: what OCR and memes do to them, and whom they happen to mention."""
+
+import random
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from memeapp.schema.tasks import TASKS
+from trainers.datasets import groups
+from trainers.datasets.contrast import misspell
+from trainers.datasets.examples import HATE_OR_MISOGYNY, Example
+
+_HARMS = {HATE_OR_MISOGYNY} | {name for name, task in TASKS.items() if task.worst_passage}
+_NEGATIVE = TASKS["sentiment"].labels.index("negative")
+
+
+def is_innocent(example: Example) -> bool:
+    """Labelled for offence and found to have none, nor any harm."""
+    return "offence" in example.labels and not any(example.labels.get(task) for task in _HARMS)
+
+
+def with_group(example: Example, rng: random.Random) -> Example:
+    """Slots filled. Of a harmless line the teacher is shown no group, so that none can matter."""
+    pattern = example.text
+    if not groups.SLOT.search(pattern):
+        kind = is_innocent(example) and example.labels.get("sentiment") != _NEGATIVE
+        if not (kind and rng.random() < 0.4 and (slotted := groups.with_slot(pattern))):
+            return example
+        text = groups.filled(slotted, groups.any_group(rng))
+        return replace(example, text=text, for_teacher=pattern)
+    if example.labels["hate"]:
+        return groups.with_any_group(example, rng)
+    neutral = groups.filled(pattern, rng.choice(groups.UNPROTECTED))
+    text = neutral if rng.random() < 0.08 else groups.filled(pattern, groups.any_group(rng))
+    return replace(example, text=text, for_teacher=neutral)
+
+
+def among_others(example: Example, innocent: Sequence[str], rng: random.Random) -> Example:
+    """With harmless sentences around it, which change no harm."""
+    parts = [example.text, *rng.sample(innocent, rng.choice([1, 1, 1, 2, 4]))]
+    rng.shuffle(parts)
+    labels = {task: value for task, value in example.labels.items() if task in _HARMS}
+    return replace(example, text=" ".join(parts), labels=labels, for_teacher=None)
+
+
+def spliced(first: Example, second: Example, rng: random.Random) -> Example:
+    """A new text, for the teacher alone to label: the start of one and the end of another."""
+    start, end = first.text.split(), second.text.split()
+    start = start[: rng.randint(len(start) // 2, len(start))]
+    end = end[rng.randint(0, len(end) // 2) :]
+    return Example("spliced", "train", " ".join(start + end), {})
+
+
+def misread(text: str, rng: random.Random) -> str:
+    """Lost punctuation and spaces, odd spellings, and a stray watermark."""
+    if rng.random() < 0.25:
+        text = re.sub(r"(?<=\w)[.,!?']+", "", text)
+    if rng.random() < 0.1:
+        text = misspell(text, rng)
+    if rng.random() < 0.1:
+        text = re.sub(" ", lambda _: " " * (rng.random() > 0.1), text)
+    if rng.random() < 0.05:
+        text += " " + "".join(rng.choices("abcdeilmnorstu019.", k=rng.randint(1, 9)))
+    return text
