@@ -1,6 +1,5 @@
 """Where a recipe reads, caches and writes."""
 
-import hashlib
 import json
 import subprocess
 from collections.abc import Callable, Sequence
@@ -14,6 +13,7 @@ from tqdm import tqdm
 
 from memeapp.runtime.workers import cores, in_order
 from memeapp.store.store import SHIPPED, Store
+from trainers.features.keys import code_key, data_key
 
 Item = TypeVar("Item")
 PEERS = Path(__file__).parent / "evaluation/peers.py"
@@ -37,14 +37,15 @@ class Workspace:
 
     def fingerprint(self, *bundles: str) -> str:
         """A cache key for features that these bundles compute."""
-        manifests = [self.store.get(name).manifest for name in bundles]
-        return "-".join((m.assembled_from or m.fingerprint)[:8] for m in manifests)
+        return "-".join(self.store.get(name).manifest.fingerprint[:8] for name in bundles)
 
     def by_peer(self, part: str, paths: Sequence[Path]) -> list[dict[str, Any]]:
         """What one part of `peers.py` makes of these pictures."""
 
+        python = str(self.peers)
+
         def run(files: tuple[Path, ...]) -> list[dict[str, Any]]:
-            command, listing = [str(self.peers), "-P", str(PEERS), part], "\n".join(map(str, files))
+            command, listing = [python, "-P", str(PEERS), part], "\n".join(map(str, files))
             done = subprocess.run(
                 command, input=listing, stdout=subprocess.PIPE, text=True, check=True
             )
@@ -55,10 +56,16 @@ class Workspace:
     def cached(
         self, label: str, items: Sequence[Item], compute: Callable[[Item], Any]
     ) -> list[Any]:
-        """`compute` of each item, on all cores, kept on disk as it goes so that a run can resume."""
-        keys = [hashlib.sha256(repr(_identity(item)).encode()).digest() for item in items]
-        known: dict[bytes, Any] = {}
-        for path in self.cache.glob(f"{label}-*.chunk"):
+        """`compute` of each item, on all cores, kept on disk as it goes so that a run can resume.
+
+        A value is known by its item and by the code that makes it. `label` must tell apart whatever
+        else it depends on, such as the bundles: see `fingerprint`.
+        """
+        folder = self.cache / "values" / f"{label}-{code_key(compute, set(map(type, items)))[:12]}"
+        folder.mkdir(parents=True, exist_ok=True)
+        keys = list(map(data_key, items))
+        known: dict[str, Any] = {}
+        for path in folder.glob("*.chunk"):
             known |= joblib.load(path)
         missing = list(
             {key: item for key, item in zip(keys, items, strict=True) if key not in known}.items()
@@ -68,16 +75,8 @@ class Workspace:
         ):
             names, chunk = zip(*missing[start : start + _CHUNK], strict=True)
             found = dict(zip(names, in_order(compute, chunk, cores()), strict=True))
-            path = self.cache / f"{label}-{names[0].hex()[:16]}.part"
+            path = folder / f"{names[0]}.part"
             joblib.dump(found, path)
             path.replace(path.with_suffix(".chunk"))
             known |= found
         return [known[key] for key in keys]
-
-
-def _identity(item: object) -> object:
-    if isinstance(item, tuple):
-        return tuple(map(_identity, item))
-    if isinstance(item, Path):
-        return (item.name, item.stat().st_size, item.stat().st_mtime_ns)
-    return item

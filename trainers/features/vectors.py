@@ -1,6 +1,5 @@
 """Cached features of training examples, computed by the product's own stages."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,16 +12,16 @@ from memeapp.encoders.vision import VisionEncoder
 from memeapp.media.decoding import decode
 from memeapp.media.pictures import Floats
 from memeapp.runtime.devices import choose_device
-from memeapp.schema.migrations import RESULT_FORMAT
 from memeapp.schema.results import Analysis
-from memeapp.store.store import DEFAULT_BUNDLES
 from trainers.datasets.examples import Example
+from trainers.features.keys import data_key
 from trainers.workspace import Workspace
 
 
 def picture_vectors(workspace: Workspace, paths: Sequence[Path | bytes]) -> Floats:
-    encoder = VisionEncoder(workspace.store.get("vision"), choose_device("auto"))
-    label = f"pictures-{workspace.fingerprint('vision')}"
+    device = choose_device("auto")
+    encoder = VisionEncoder(workspace.store.get("vision"), device)
+    label = f"pictures-{device.name}-{workspace.fingerprint('vision')}"
     return np.array(workspace.cached(label, paths, lambda path: encoder.encode(decode(path)[0])))
 
 
@@ -41,22 +40,21 @@ def analyses(
 ) -> list[Analysis]:
     """The product's own results, for pairs of a picture and a given caption."""
     pipeline = pipeline_of(analyzer)
-    own = [method.bundle.manifest.fingerprint for method in pipeline.methods]
-    stages = [name for name in pipeline.bundles() if name in DEFAULT_BUNDLES]
-    key = repr(
-        (
-            RESULT_FORMAT,
-            sorted(pipeline.options.parts),
-            pipeline.options.ocr,
-            own,
-            workspace.fingerprint(*stages),
-        )
-    )
-    label = f"analyses_{hashlib.sha256(key.encode()).hexdigest()[:12]}"
+    bundles = [method.bundle for method in pipeline.methods]
+    own = {bundle.manifest.name for bundle in bundles}
+    bundles += [
+        workspace.store.get(name.partition("/")[0], version)
+        for name, version in pipeline.bundles().items()
+        if name.partition("/")[0] not in own
+    ]
+    key = data_key([pipeline.options, [bundle.manifest.fingerprint for bundle in bundles]])
+    label = f"analyses-{pipeline.device.name}-{key[:12]}"
     return workspace.cached(label, memes, lambda meme: pipeline.analyze_inline(*meme))
 
 
 def caption_vectors(workspace: Workspace, captions: Sequence[str]) -> list[Floats | None]:
     """For each caption, a row for each of its passages."""
-    encoder = LanguageEncoder(workspace.store.get("language"), choose_device("auto"))
-    return workspace.cached(f"texts-{workspace.fingerprint('language')}", captions, encoder.encode)
+    device = choose_device("auto")
+    encoder = LanguageEncoder(workspace.store.get("language"), device)
+    label = f"texts-{device.name}-{workspace.fingerprint('language')}"
+    return workspace.cached(label, captions, encoder.encode)

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,10 @@ class Job:
         """Of the pictures that the CNNs see."""
         return 224 if self.paper_settings else 128
 
+    def label(self, backbone: str) -> str:
+        """For the cache of a backbone's features."""
+        return f"{backbone}-{self.workspace.fingerprint(backbone)}"
+
     def of_pictures(
         self, label: str, memes: Sequence[Example], compute: Callable[[Picture], Any]
     ) -> list[Any]:
@@ -56,14 +60,13 @@ class Job:
         return self.workspace.cached(label, paths, lambda path: compute(decode(path)[0]))
 
     def pooled(self, name: str, memes: Sequence[Example]) -> Floats:
-        def compute(picture: Picture) -> Floats:
-            return self.backbones.pooled(name, picture, self.side)
-
-        return np.array(self.of_pictures(f"{name}_{self.side}", memes, compute))
+        compute = partial(self.backbones.pooled, name, side=self.side)
+        return np.array(self.of_pictures(self.label(name), memes, compute))
 
     def token_states(self, captions: Sequence[str]) -> list[Floats]:
+        states = self.backbones.token_states
         return self.workspace.cached(
-            "bert", captions, lambda text: self.backbones.token_states(text).astype(np.float16)
+            self.label("bert"), captions, lambda text: states(text).astype(np.float16)
         )
 
     def bert_means(self, memes: Sequence[Example]) -> Floats:

@@ -72,12 +72,12 @@ def build(job: Job) -> Bundle:
 
     torch.manual_seed(0)
     cnn = learnt(_Cnn().to(memory_format=torch.channels_last), seen.crops, train)
-    dense = np.zeros((len(truth), 1024), np.float32)
+    dense, backbones = np.zeros((len(truth), 1024), np.float32), job.backbones
     dense[used] = job.workspace.cached(
-        f"densenet121_faces_{side}",
+        job.label("densenet121"),
         [crop.tobytes() for crop in seen.crops[used]],
         lambda crop: densenet_features(
-            job.backbones, np.frombuffer(crop, np.uint8).reshape(48, 48), side
+            backbones, np.frombuffer(crop, np.uint8).reshape(48, 48), side
         ),
     )
     head = nn.Sequential(

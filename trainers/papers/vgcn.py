@@ -96,7 +96,7 @@ def build(job: Job) -> Bundle:
     labels = memes.label_sets(job)[0]  # Memotion has no misogyny labels
     labels = labels.adding("not misogyny", 1 - labels.of("misogyny"))
     everything, backbones, side = labels.memes, job.backbones, 2 * job.side
-    regions = job.of_pictures(f"detr_{side}", everything, lambda p: backbones.regions(p, side))
+    regions = job.of_pictures(job.label("detr"), everything, partial(backbones.regions, side=side))
     captions = [cleaned(meme.text) for meme in everything]
     ids = list(map(backbones.token_ids, captions))
     documents = [nodes_of(ids[row], regions[row]) for row in labels.rows("train")]

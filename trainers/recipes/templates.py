@@ -14,6 +14,7 @@ from memeapp.store.manifest import Bundle, Manifest
 from trainers.datasets.memes import labelled_memes
 from trainers.datasets.rendering import rendered_memes
 from trainers.export.bundle import Export
+from trainers.features.keys import data_key
 from trainers.features.vectors import picture_vectors
 from trainers.workspace import Workspace
 
@@ -34,9 +35,9 @@ def build(workspace: Workspace) -> Bundle:
         vector = np.array([each.picture for each in (*map(encode, written), blank)]).sum(0)
         return vector / np.linalg.norm(vector), np.asarray(blank.layout)
 
-    found = workspace.cached(
-        f"templates-{workspace.fingerprint('vision')}", list(entries), signature
-    )
+    sources = data_key([entries, sorted((workspace.data / "templates").glob("*.webp"))])
+    label = f"templates-{sources[:8]}-{workspace.fingerprint('vision')}"
+    found = workspace.cached(label, list(entries), signature)
     vectors, layouts = map(np.array, zip(*found, strict=True))
     known = {"vectors": vectors.astype(np.float16), "layouts": layouts}
     # A plain template, such as a blob on black, is like many memes, so each gets its own threshold.
