@@ -79,7 +79,7 @@ def _identity(value: object) -> object:
         content = hashlib.sha256(np.ascontiguousarray(value)).hexdigest()
         return (value.shape, value.dtype.str, content)
     if isinstance(value, Mapping):
-        return _identity(set(map(data_key, value.items())))
+        return sorted(repr(_identity(pair)) for pair in value.items())
     if isinstance(value, Set):
         return sorted(repr(_identity(each)) for each in value)
     if isinstance(value, list | tuple):

@@ -16,6 +16,7 @@ from trainers.datasets.fer import EXPRESSIONS, POLARITY, fer_faces
 from trainers.export.bundle import Export
 from trainers.export.graphs import Graph
 from trainers.features.faces import see_faces
+from trainers.training.checkpoints import Checkpoint
 from trainers.training.loop import DEVICE, fast_floats, fit, shuffled_batches
 from trainers.workspace import Workspace
 
@@ -82,7 +83,8 @@ def build(workspace: Workspace) -> Bundle:
 
     batches = shuffled_batches(np.flatnonzero(usable), 64, _PIXEL_EPOCHS)
     optimiser = torch.optim.AdamW(cnn.parameters(), 2e-3, weight_decay=0.1, fused=True)
-    fit(cnn, batches, pixel_loss, optimiser, workspace.cache / "expression.pt")
+    checkpoint = Checkpoint(workspace.cache / "expression.pt", [seen.crops, faces.votes, usable])
+    fit(cnn, batches, pixel_loss, optimiser, checkpoint)
     cnn.cpu()
 
     mlp = _fit_keypoints(shapes[usable & seen.found], votes.cpu()[usable & seen.found])

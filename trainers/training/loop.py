@@ -3,13 +3,14 @@
 import logging
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader
+
+from trainers.training.checkpoints import Checkpoint
 
 Batch = TypeVar("Batch")
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -43,7 +44,7 @@ def fit(
     batches: Sequence[Batch],
     loss_of: Callable[[Any], torch.Tensor],
     optimiser: torch.optim.Optimizer,
-    checkpoint: Path | None = None,
+    checkpoint: Checkpoint | None = None,
     prepare: Callable[[Batch], Any] = lambda batch: batch,
 ) -> None:
     """One step a batch, with a short warm-up and then linear decay. Leaves the model in eval.
@@ -53,8 +54,8 @@ def fit(
     steps = len(batches)
     rates = [group["lr"] for group in optimiser.param_groups]
     done = 0
-    if checkpoint and checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=DEVICE)
+    shapes = {name: tuple(weight.shape) for name, weight in trained_weights(model).items()}
+    if checkpoint and (saved := checkpoint.resume([steps, optimiser.defaults, rates, shapes])):
         model.load_state_dict(saved["model"], strict=False)
         optimiser.load_state_dict(saved["optimiser"])
         done = saved["done"]
@@ -77,6 +78,5 @@ def fit(
             log.info("step %d of %d, loss %.3f", step + 1, steps, sum(losses) / len(losses))
             losses.clear()
             state = {"model": trained_weights(model), "optimiser": optimiser.state_dict()}
-            torch.save(state | {"done": step + 1}, checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").replace(checkpoint)
+            checkpoint.save(state | {"done": step + 1})
     model.eval()

@@ -19,6 +19,7 @@ from transformers import SiglipVisionModel
 from trainers.datasets.examples import Example
 from trainers.training import outputs
 from trainers.training.adapters import add_adapters
+from trainers.training.checkpoints import Checkpoint
 from trainers.training.loop import DEVICE, fast_floats, fit
 
 _GAIN = 30.0  # brings a unit vector's parts to about 1
@@ -111,7 +112,10 @@ def tune(
     trained = [weight for weight in model.to(DEVICE).parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(trained, plan.rate, (0.9, 0.98), 1e-6, fused=True)
     batches = np.array_split(rows, max(1, len(rows) // plan.batch))
-    fit(model, batches, loss, optimiser, checkpoint, prepare)
+    # The pixels are gigabytes, and a sample of them shows other fonts or another preprocessing.
+    sample = [pixels[row] for row in range(0, len(examples), 100)]
+    data = [[example.text for example in examples], truth.numpy(), chances, sample]
+    fit(model, batches, loss, optimiser, Checkpoint(checkpoint, data, plan), prepare)
     return model
 
 

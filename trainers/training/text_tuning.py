@@ -14,6 +14,7 @@ from trainers.datasets.examples import Example
 from trainers.datasets.mixtures import Mixture
 from trainers.training import outputs, text_variants
 from trainers.training.adapters import add_adapters
+from trainers.training.checkpoints import Checkpoint
 from trainers.training.loop import DEVICE, fast_floats, fit
 
 WINDOW = 128  # tokens
@@ -103,8 +104,18 @@ def tune(
     trained = [weight for weight in model.to(DEVICE).parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(trained, model.plan.rate, (0.9, 0.98), 1e-6, fused=True)
     batches = _batches(model, mixture, splice=teacher is not None)
-    fit(model, list(enumerate(batches)), loss, optimiser, checkpoint, prepare)
+    kept = Checkpoint(checkpoint, _lessons(mixture, teacher), model.plan)
+    fit(model, list(enumerate(batches)), loss, optimiser, kept, prepare)
     return model
+
+
+def _lessons(mixture: Mixture, teacher: TextModel | None) -> list[object]:
+    """What tells one run's data from another's. A teacher is known by its output layer."""
+    sets = [
+        repr([times, *((e.text, e.labels, e.least_levels, e.for_teacher) for e in examples)])
+        for examples, times in mixture
+    ]
+    return [sets, teacher.probes.weight.tolist() if teacher else None]
 
 
 def _batches(model: TextModel, mixture: Mixture, splice: bool) -> list[list[Example]]:
