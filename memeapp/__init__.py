@@ -12,12 +12,18 @@ os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 
 if TYPE_CHECKING:
     from memeapp.analyzer import Analyzer
+    from memeapp.collection.collection import Collection
     from memeapp.schema.errors import MemeappError
     from memeapp.schema.results import Analysis
 
 __version__ = "1.0.0"
-__all__ = ["Analysis", "Analyzer", "MemeappError", "__version__"]
-_HOMES = {"Analyzer": "analyzer", "Analysis": "schema.results", "MemeappError": "schema.errors"}
+__all__ = ["Analysis", "Analyzer", "Collection", "MemeappError", "__version__"]
+_HOMES = {
+    "Collection": "collection.collection",
+    "Analyzer": "analyzer",
+    "Analysis": "schema.results",
+    "MemeappError": "schema.errors",
+}
 
 
 def __getattr__(name: str) -> Any:

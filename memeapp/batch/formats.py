@@ -20,7 +20,7 @@ from memeapp.schema.tasks import flags_of
 
 _ENDINGS = {
     **{".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": "tsv"},
-    **{".parquet": "parquet", ".xlsx": "xlsx", ".txt": "table"},
+    **{".parquet": "parquet", ".xlsx": "xlsx", ".txt": "table", ".db": "db"},
 }
 
 

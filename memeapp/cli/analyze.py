@@ -22,6 +22,7 @@ from memeapp.batch.output import Output, Run, Stream, open_output
 from memeapp.batch.resuming import Edits, Plan, distinct, plan_for
 from memeapp.batch.runner import Batch
 from memeapp.cli import say
+from memeapp.collection.database import is_database
 from memeapp.pipeline.pipeline import Pipeline
 from memeapp.schema.errors import InputError, MemeappError, UsageError
 from memeapp.schema.results import Analysis
@@ -132,6 +133,10 @@ def _caption_stamp(options: Namespace, captions: CaptionTable | None) -> dict[st
 
 
 def _output(options: Namespace, format_: str, run: Run) -> AbstractContextManager[Output]:
+    if format_ == "db" or (options.output and is_database(options.output)):
+        from memeapp.collection.output import open_collection_output
+
+        return open_collection_output(options.output, run, options.overwrite)
     if options.output:
         return open_output(options.output, format_, run, options.overwrite)
     return nullcontext(Stream(sys.stdout.buffer, Lines(format_, run.custom)))

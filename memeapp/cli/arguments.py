@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from memeapp import __version__
+from memeapp.cli.collection_arguments import add_collection_commands
 from memeapp.schema.options import DEVICES, FORMATS, OCR_ENGINES, PARTS
 
 
@@ -21,10 +22,7 @@ def parser() -> argparse.ArgumentParser:
     _bundles(commands.add_parser("bundles", help="manage the models"))
     _blocklist(commands.add_parser("blocklist", help="flag known memes and their reposts"))
 
-    report = commands.add_parser("report", help="write one HTML page about a result file")
-    report.add_argument("results", type=Path, metavar="RESULTS")
-    report.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
-    report.add_argument("--no-pictures", action="store_true", help="leave the thumbnails out")
+    add_collection_commands(commands)
 
     adapt = commands.add_parser("adapt", help="refit the heads to your own labels")
     adapt.add_argument(

@@ -1,1 +1,1 @@
-"""A set of results, to count, search and group."""
+"""A collection: results in one SQLite file, to search, count, review and correct."""

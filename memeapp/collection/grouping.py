@@ -18,7 +18,7 @@ from memeapp.store.manifest import Bundle
 Rows = NDArray[np.intp]
 # How alike two memes of one template must be. The vectors alone would also
 # match another picture of the same person, and the layouts alone any two dark pictures.
-_LEAST_BY_LAYOUT, _LEAST_BY_VECTOR = 0.85, 0.7
+LEAST_BY_LAYOUT, LEAST_BY_VECTOR = 0.85, 0.7
 _BLOCK = 512
 
 
@@ -68,11 +68,11 @@ def same_template(layouts: Floats, vectors: Floats) -> Rows:
     """Each meme joins the first leader that it matches, so groups cannot creep through chains."""
     leaders = np.full(len(layouts), -1)
     for start in range(0, len(layouts), _BLOCK):
-        close = layouts[start : start + _BLOCK] @ layouts[start:].T >= _LEAST_BY_LAYOUT
+        close = layouts[start : start + _BLOCK] @ layouts[start:].T >= LEAST_BY_LAYOUT
         for index, row in enumerate(close, start):
             if leaders[index] < 0:
                 others = np.flatnonzero(row & (leaders[start:] < 0)) + start
-                others = others[vectors[others] @ vectors[index] >= _LEAST_BY_VECTOR]
+                others = others[vectors[others] @ vectors[index] >= LEAST_BY_VECTOR]
                 leaders[[index, *others]] = index
     return leaders
 

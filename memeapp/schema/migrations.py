@@ -9,6 +9,7 @@ from memeapp.schema.errors import InputError
 
 RESULT_FORMAT = 2
 BUNDLE_FORMAT = 2
+COLLECTION_FORMAT = 1
 UNKNOWN_ORIGIN = "elsewhere"  # what 1.0.0 wrote over an imported bundle's `assembled_from`
 Stored = Mapping[str, Any]
 

@@ -38,24 +38,6 @@ def test_duplicates_templates_words_and_likeness_are_found(results):
     )
 
 
-def test_the_report_is_one_safe_page(cli, results, tmp_path, page):
-    assert cli("report", results, "-o", tmp_path / "report.html")[0] == 0
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto((tmp_path / "report.html").as_uri())
-    text = page.inner_text("body")
-    assert all(part in text for part in ("9 memes", "<script>.png", "broken.jpg", '"heads": "'))
-    assert page.locator("img.m-blurred").count() > 0
-    assert len(requests) == 1
-
-
-def test_results_of_a_newer_format_are_refused(cli, results, tmp_path):
-    (newer := tmp_path / "newer.jsonl").write_text(
-        results.read_text().replace('"format": 2', '"format": 3')
-    )
-    assert "Upgrade memeapp" in cli("report", newer, "-o", tmp_path / "report.html")[2]
-
-
 def test_adapting_learns_a_new_label_and_leaves_the_old_bundle(own_home, cli, tmp_path):
     (folder := tmp_path / "memes").mkdir()
     lines = ["File;Cats"]

@@ -1,0 +1,42 @@
+"""The options of the commands that read a collection. Standard library only, as `arguments` is."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from memeapp.schema.options import DEVICES
+
+
+def add_collection_commands(commands: Any) -> None:
+    search = _command(commands, "search", "find memes in a collection")
+    search.add_argument(
+        "words", nargs="*", metavar="WORDS", help='all must occur; "a phrase" keeps its quotes'
+    )
+    search.add_argument("--like", metavar="PICTURE", help="the most like this picture first")
+    search.add_argument("--limit", type=int, default=20, metavar="N", help="default: 20")
+    search.add_argument(
+        "--format", type=str.lower, choices=("table", "jsonl", "csv"), default="table"
+    )
+    search.add_argument("--device", type=str.lower, choices=DEVICES, default="auto")
+    search.add_argument("--offline", action="store_true", help="never download")
+
+    export = _command(commands, "export", "write a collection's results, decisions or labels")
+    export.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="FILE", help="its ending is its format"
+    )
+    what = export.add_mutually_exclusive_group()
+    for name, help_ in (
+        ("decisions", "who decided what, and when"),
+        ("labels", "for memeapp adapt"),
+    ):
+        what.add_argument(f"--{name}", dest="what", action="store_const", const=name, help=help_)
+
+    report = _command(commands, "report", "write one HTML page about a collection")
+    report.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
+    report.add_argument("--no-pictures", action="store_true", help="leave the thumbnails out")
+
+
+def _command(commands: Any, name: str, help_: str) -> argparse.ArgumentParser:
+    command: argparse.ArgumentParser = commands.add_parser(name, help=help_)
+    command.add_argument("collection", type=Path, metavar="COLLECTION", help="or any result file")
+    return command

@@ -1,0 +1,119 @@
+"""The library's face of a collection."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from memeapp.batch.inputs import real_place
+from memeapp.collection import frames
+from memeapp.collection.arrays import Arrays
+from memeapp.collection.corrections import Corrections
+from memeapp.collection.database import Database, is_database
+from memeapp.collection.decisions import Decisions
+from memeapp.collection.exports import export
+from memeapp.collection.groups import Grouper
+from memeapp.collection.importing import add_all, import_file
+from memeapp.collection.memes import Entry, Memes
+from memeapp.collection.queries import Found, Query, find
+from memeapp.collection.summary import Summary
+from memeapp.collection.vectors import VectorIndex
+from memeapp.schema.errors import InputError, UsageError
+from memeapp.schema.results import Analysis
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PathLike = str | os.PathLike[str]
+
+
+class Collection:
+    """Results to search, count and export.
+
+    Its methods are the library's. Its attributes, and `find`, are for memeapp's own interfaces,
+    and may change in any release.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self.database, self.arrays = database, Arrays(database)
+        self.memes, self.vectors = Memes(database), VectorIndex(database)
+        self.decisions, self.corrections = Decisions(database), Corrections(database)
+        self.summary = Summary(database)
+
+    @classmethod
+    def open(cls, path: PathLike, *, create: bool = False) -> Self:
+        """A collection's file, or a result file, which is read into a scratch collection."""
+        path = Path(path).expanduser()
+        if create or is_database(path):
+            return cls(Database(path, create))
+        collection = cls(Database(None))
+        try:
+            import_file(collection.database, path)
+        except BaseException:
+            collection.close()
+            raise
+        return collection
+
+    def __len__(self) -> int:
+        return len(self.memes.ids())
+
+    def __iter__(self) -> Iterator[Analysis]:
+        return (meme.result for meme in self.memes.each())
+
+    def add(self, results: PathLike | Iterable[Analysis]) -> None:
+        """Results, or those of a file. One that is here already is not added twice."""
+        if self.database.path is None:
+            raise UsageError("A result file cannot be added to. Export it as NAME.db first.")
+        if isinstance(results, str | os.PathLike):
+            import_file(self.database, Path(results).expanduser())
+        else:
+            add_all(self.database, (Entry(result, _file_of(result)) for result in results))
+        self.group()
+
+    def search(
+        self, words: str = "", *, like: Analysis | None = None, limit: int = 20
+    ) -> list[Analysis]:
+        """The memes with these words: the best match first, or the most `like` a picture."""
+        if limit < 1:
+            raise UsageError("The limit must be 1 or more.")
+        if like and not (like.features and like.features.pictures):
+            raise InputError(like.error or "That result has no picture to compare with.")
+        sought = like.features.pictures if like and like.features else None
+        found = self.find(Query(words, sort="relevance", like=sought, nearest=limit))
+        if found.incomparable and not len(found.ids):
+            raise InputError("Another encoder saw the collection's pictures. Analyse them again.")
+        return [meme.result for meme in self.memes.each(found.ids[:limit])]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each meme: the flat columns, its metadata and the decision on it."""
+        return frames.to_pandas(self.database)
+
+    def export(self, path: PathLike, what: str = "results") -> list[str]:
+        """The "results", "decisions" or "labels", by the file's ending. Returns any remarks."""
+        path = Path(path).expanduser()
+        if self.database.path and path.exists() and path.samefile(self.database.path):
+            raise UsageError("That would overwrite the collection. Name another file.")
+        if self.database.path is None and path.suffix.lower() == ".db":
+            self.group()
+        return export(self.database, path, what)
+
+    def find(self, query: Query) -> Found:
+        return find(self.database, query)
+
+    def group(self) -> None:
+        """Finds the reposts and templates of the memes that were added without."""
+        Grouper(self.database).catch_up()
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _file_of(result: Analysis) -> str | None:
+    source = result.source or ""
+    return result.path or (real_place(source) if os.path.isfile(source) else None)

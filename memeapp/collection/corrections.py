@@ -1,0 +1,177 @@
+"""The labels that people gave to a collection's memes, for `memeapp adapt` to learn from."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from memeapp.adaptation.labels import _SPELLINGS
+from memeapp.batch.tables import FILE_COLUMNS, TEXT_COLUMNS
+from memeapp.collection.database import Database, now, storable
+from memeapp.collection.memes import Memes
+from memeapp.collection.words import file_name
+from memeapp.schema.errors import InputError
+from memeapp.schema.results import Analysis, Choice
+from memeapp.schema.tasks import TASKS, task_named
+
+Labels = dict[str, str]  # by task or own label, as a labels table writes them
+_TAKEN = {"", "id", "split", *FILE_COLUMNS, *TEXT_COLUMNS, *_SPELLINGS}
+_FIELDS = "id, meme, file, caption, labels, author, at"
+
+
+@dataclass(frozen=True)
+class Correction:
+    id: int
+    meme: int | None  # None for one that 1.0.0 kept in a browser, until its picture is added
+    file: str
+    caption: str
+    labels: Labels
+    author: str
+    at: str
+
+
+def suggested(result: Analysis) -> Labels:
+    """The model's answers, for a reviewer to start from."""
+    labels = {}
+    for name, verdict in result.verdicts.items():
+        if isinstance(verdict, Choice):
+            labels[name] = verdict.label
+        else:
+            level = int(verdict.present) if verdict.level is None else verdict.level
+            labels[name if name in TASKS else task_named(name).title] = str(level)
+    return labels
+
+
+def changed(labels: Mapping[str, str], changes: Mapping[str, str | None]) -> Labels:
+    """None takes a label away. A type implies its parent, and goes when the parent does."""
+    result: dict[str, str | None] = {**labels}
+    for name, value in changes.items():
+        result[_checked(name, value)] = value
+    for parent in (task for task in TASKS.values() if task.children):
+        children = [child.name for child in parent.children]
+        if parent.name in changes and changes[parent.name] != "1":
+            result |= {child: changes[parent.name] for child in children if result.get(child)}
+        elif any(result.get(child) == "1" for child in children):
+            result[parent.name] = "1"
+    return {name: value for name, value in result.items() if value is not None}
+
+
+def own_label(name: str) -> str:
+    """The name for a label of the user's own, as `adapt` will read it back from a table."""
+    label = "_".join(re.findall(r"[^\W_]+", name.lower()))
+    if label in _TAKEN or label in TASKS or len(label) > 40:
+        raise InputError(f'"{name[:60]}" cannot name a label of your own. Choose another word.')
+    return label
+
+
+def _checked(name: str, value: str | None) -> str:
+    if value is None:
+        return name
+    name = name if name in TASKS else own_label(name)
+    if value not in (allowed := task_named(name).values):
+        raise InputError(f'{name} cannot be "{value}". Use one of: {", ".join(allowed)}.')
+    return name
+
+
+class Corrections:
+    def __init__(self, database: Database) -> None:
+        self._database, self._memes = database, Memes(database)
+
+    def save(
+        self,
+        meme: int,
+        changes: Mapping[str, str | None],
+        author: str,
+        shown: Analysis | None = None,
+    ) -> Correction | None:
+        """Changes these labels alone, so that two tabs do not erase each other's work.
+
+        The first save also confirms the model's other answers: those of `shown`, or else the
+        stored ones. A meme that is left with no label has no correction.
+        """
+        with self._database.writing() as sql:
+            result, before = self._memes[meme].result, self.of(meme)
+            labels = changed(before.labels if before else suggested(shown or result), changes)
+            text = (shown or result).text
+            caption = before.caption if before and not shown else text.value if text else ""
+            sql.execute(
+                "INSERT INTO corrections VALUES (NULL, ?1, NULL, ?2, ?3, ?4, ?5, ?6) ON CONFLICT"
+                " (meme) DO UPDATE SET caption = ?3, labels = ?4, author = ?5, at = ?6",
+                (meme, *_texts(result.source or "", caption, labels, author), now()),
+            )
+            return self.of(meme)
+
+    def of(self, meme: int) -> Correction | None:
+        return next(iter(self._select("meme = ?", meme)), None)
+
+    def __iter__(self) -> Iterator[Correction]:
+        return iter(self._select("id > ?", 0))
+
+    def __len__(self) -> int:
+        with self._database.reading() as sql:
+            return int(
+                sql.execute("SELECT count(*) FROM corrections WHERE labels != '{}'").fetchone()[0]
+            )
+
+    def latest(self, count: int, offset: int = 0) -> list[Correction]:
+        return self._select("id > ?", 0, f"at DESC, id DESC LIMIT {count:d} OFFSET {offset:d}")
+
+    def own_labels(self) -> list[str]:
+        with self._database.reading() as sql:
+            names = sql.execute(
+                "SELECT DISTINCT label.key FROM corrections, json_each(labels) label"
+            )
+            return sorted(name for (name,) in names if name not in TASKS)
+
+    def remove(self, number: int) -> None:
+        """The row stays, empty, so that a browser's copy is not carried over again."""
+        with self._database.writing() as sql:
+            sql.execute("UPDATE corrections SET labels = '{}' WHERE id = ?", [number])
+
+    def adopt(self, key: str, correction: Correction) -> bool:
+        """Takes in one from elsewhere, once, and never over one that is here."""
+        said = _texts(correction.file, correction.caption, correction.labels, correction.author)
+        with self._database.writing() as sql:
+            insert = "INSERT OR IGNORE INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+            return bool(sql.execute(insert, (correction.meme, key, *said, correction.at)).rowcount)
+
+    def carry_over(self, kept: Mapping[str, Mapping[str, object]], author: str) -> int:
+        """From what 1.0.0 kept in a browser: a file, a caption and cells, under each key."""
+        count = 0
+        with self._database.writing():
+            for key, cells in kept.items():
+                labels = {name: str(cell) for name, cell in cells.items() if cell not in ("", None)}
+                file, caption = labels.pop("file", ""), labels.pop("caption", "")
+                earlier = Correction(0, None, file, caption, labels, author, now())
+                count += self.adopt(f"browser {storable(key)}", earlier)
+            self.link()
+        return count
+
+    def link(self) -> None:
+        """Gives a correction without a meme the only one with its file's name and its caption.
+
+        Where no other correction has that name, the name is enough.
+        """
+        with self._database.writing() as sql:
+            waiting = self._select("meme IS NULL AND id > ?", 0)
+            names = Counter(file_name(correction.file) for correction in waiting)
+            for correction in waiting:
+                memes = self._memes.named(name := file_name(correction.file))
+                if len(memes) > 1 or names[name] > 1:
+                    memes = [m for m in memes if m.row["text"] == correction.caption]
+                if len(memes) == 1:
+                    update = "UPDATE OR IGNORE corrections SET meme = ? WHERE id = ?"
+                    sql.execute(update, (memes[0].id, correction.id))
+
+    def _select(self, where: str, value: int, order: str = "id") -> list[Correction]:
+        query = (
+            f"SELECT {_FIELDS} FROM corrections WHERE {where} AND labels != '{{}}' ORDER BY {order}"
+        )
+        with self._database.reading() as sql:
+            rows = sql.execute(query, [value]).fetchall()
+        return [Correction(*row[:4], json.loads(row[4]), *row[5:]) for row in rows]  # type: ignore[call-arg]
+
+
+def _texts(file: str, caption: str, labels: Labels, author: str) -> tuple[str, ...]:
+    return storable(file), storable(caption), json.dumps(labels), storable(author)

@@ -1,0 +1,91 @@
+"""A collection as flat rows: a result's columns, its metadata, and the decision on it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from memeapp.batch.columns import column_types
+from memeapp.collection.arrays import Arrays, Ids
+from memeapp.collection.database import Database, storable
+from memeapp.collection.decisions import Decisions
+from memeapp.collection.groups import originals
+from memeapp.collection.memes import Meme, Memes
+from memeapp.collection.summary import Summary
+from memeapp.collection.words import file_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+REVIEW_COLUMNS: dict[str, type] = {
+    **{"id": int, "original": int},
+    **{"decision": str, "decision_note": str, "decided_by": str, "decided_at": str},
+}
+_DTYPES = {str: "string", bool: "boolean", int: "Int64", float: "float64"}
+_CHUNK = 20_000
+
+
+def reviewed(
+    database: Database, ids: Ids | Sequence[int] | None = None, features: bool = True
+) -> Iterator[tuple[Meme, dict[str, Any]]]:
+    """Each meme with its REVIEW_COLUMNS. `original` is unknown until it has been grouped."""
+    arrays, decisions = Arrays(database), Decisions(database)
+    with database.reading():
+        ids = Memes(database).ids() if ids is None else ids
+        groups, grouped = originals(arrays), ~np.isnan(arrays["original"])
+        decided = ~np.isnan(arrays["decision"])
+    for meme in Memes(database).each(ids, features):
+        record = decisions.standing([meme.id]).get(meme.id) if decided[meme.id] else None
+        said = (record.decision, record.note, record.reviewer, record.at) if record else [None] * 4
+        values = meme.id, int(groups[meme.id]) if grouped[meme.id] else None, *said
+        yield meme, dict(zip(REVIEW_COLUMNS, values, strict=True))
+
+
+def table_columns(database: Database) -> dict[str, type]:
+    """Without the metadata's."""
+    *results, last = column_types(Summary(database).own_labels()).items()
+    return {"file": str, **dict(results), **REVIEW_COLUMNS, last[0]: last[1]}
+
+
+def metadata_columns(database: Database, taken: dict[str, type]) -> list[str]:
+    query = (
+        "SELECT DISTINCT cell.key FROM memes, json_each(result, '$.metadata') AS cell"
+        " WHERE current AND cell.key IS NOT NULL"
+    )
+    with database.reading() as sql:
+        return [_apart(name, taken) for (name,) in sql.execute(query)]
+
+
+def _apart(name: str, taken: dict[str, type]) -> str:
+    return f"metadata_{name}" if name in taken else name
+
+
+def table_row(meme: Meme, review: dict[str, Any], taken: dict[str, type]) -> dict[str, Any]:
+    """A metadata column whose name is `taken` is called metadata_NAME."""
+    metadata = {_apart(name, taken): cell for name, cell in (meme.result.metadata or {}).items()}
+    return {"file": file_name(meme.result.source) or None} | meme.row | review | metadata
+
+
+def to_pandas(database: Database) -> "pd.DataFrame":
+    import pandas as pd
+
+    columns = table_columns(database)
+
+    def rows() -> Iterator[dict[str, Any]]:
+        """Texts are as they were read: a frame needs no escapes, as a terminal does."""
+        for meme, review in reviewed(database, features=False):
+            result = meme.result
+            texts = {"text": result.text and result.text.value, "post": result.post}
+            texts["source"] = result.source
+            exact = {name: text and storable(text) for name, text in texts.items()}
+            yield table_row(meme, review, columns) | exact
+
+    def typed(chunk: list[dict[str, Any]]) -> "pd.DataFrame":
+        names = list(dict.fromkeys([*columns, *(name for row in chunk for name in row)]))
+        dtypes = {name: _DTYPES[kind] for name, kind in columns.items()}
+        return pd.DataFrame(chunk, columns=names).astype(dtypes)
+
+    stream = rows()
+    frames = [typed(chunk) for chunk in iter(lambda: list(islice(stream, _CHUNK)), [])]
+    return pd.concat(frames or [typed([])], ignore_index=True)

@@ -1,0 +1,61 @@
+"""Where a result stands in a review: why it is flagged, and the numbers to filter and sort it by."""
+
+from dataclasses import dataclass
+
+from memeapp.schema.results import Analysis, Choice, Flag, Verdict
+from memeapp.schema.tasks import TASKS
+from memeapp.verdicts.risk import risk_of
+from memeapp.verdicts.rules import RiskRule
+
+REASON = "reason="  # starts the name of a column that marks one kind of flag
+
+
+@dataclass(frozen=True)
+class Standing:
+    flagged: bool
+    reasons: tuple[str, ...]
+    unsure: bool
+    risk: float | None  # for a result from before there was one, a stand-in to order it by
+
+
+def standing_of(result: Analysis, verdicts: dict[str, Verdict] | None = None) -> Standing:
+    counting = {
+        name: (verdict, level)
+        for name, verdict in (verdicts or result.verdicts).items()
+        if isinstance(verdict, Flag) and name in TASKS and (level := TASKS[name].risk_from)
+    }
+    unsure = any(verdict.unsure for verdict, _ in counting.values())
+    if result.risk is not None or not counting:
+        return Standing(bool(result.flagged), result.reasons or (), unsure, result.risk)
+    # A graded task's score is that of level 1, so it is lowered to the level that was reached.
+    scores = {
+        name: verdict.score * (1 if level == 1 else max(verdict.level or 0, 0.5) / 3)
+        for name, (verdict, level) in counting.items()
+    }
+    reached = [name for name, (verdict, level) in counting.items() if verdict.reaches(level)]
+    reasons = (*(result.reasons or ()), *sorted(reached, key=lambda name: -scores[name]))
+    flagged = bool(reasons) if result.flagged is None else result.flagged
+    return Standing(flagged, reasons, unsure, round(float(risk_of(scores, RiskRule())), 4))
+
+
+def numbers_of(result: Analysis) -> dict[str, float]:
+    """By the name of their column. A choice marks the column `TASK=LABEL`."""
+    verdicts = result.verdicts
+    standing = standing_of(result, verdicts)
+    numbers: dict[str, float] = {
+        "flagged": standing.flagged,
+        "unsure": standing.unsure,
+        "failed": result.status != "ok",
+    }
+    if standing.risk is not None:
+        numbers["risk"] = standing.risk
+    for reason in standing.reasons:
+        numbers[REASON + reason] = True
+    for name, verdict in verdicts.items():
+        if isinstance(verdict, Choice):
+            numbers[f"{name}={verdict.label}"] = True
+            for label, score in verdict.scores.items():
+                numbers[f"{name}_{label}"] = score
+        else:
+            numbers[name], numbers[f"{name}_score"] = verdict.present, verdict.score
+    return numbers
