@@ -47,6 +47,11 @@ class Meme:
     result: Analysis | None = None
     preview: Markup | None = None
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """A stored result whose picture is gone has only its source to tell it by."""
+        return self.item or (self.result and self.result.source), self.preview
+
 
 class MemeTab:
     def __init__(self, pipeline: Pipeline, uploads: Uploads) -> None:
@@ -338,7 +343,7 @@ class MemeTab:
                 page = pages.render("meme", tab, result, pipeline.rules)
             updates[self._panels[tab]] = page
         before = values[self._state]
-        same = (before.item, before.preview) == (meme.item, meme.preview)
+        same = before.identity == meme.identity
         form = self._corrections.filled(result, before.result if same else None)
         return updates | dict.fromkeys(self._whys.values(), "") | form
 
