@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from memeapp.adaptation.labels import _SPELLINGS
 from memeapp.batch.tables import FILE_COLUMNS, TEXT_COLUMNS
 from memeapp.collection.database import Database, now, storable
 from memeapp.collection.memes import Memes
-from memeapp.collection.words import file_name
+from memeapp.collection.words import file_name, folded
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis, Choice
 from memeapp.schema.tasks import TASKS, task_named
@@ -124,10 +123,14 @@ class Corrections:
             )
             return sorted(name for (name,) in names if name not in TASKS)
 
-    def remove(self, number: int) -> None:
-        """The row stays, empty, so that a browser's copy is not carried over again."""
+    def remove(self, number: int, label: str | None = None) -> None:
+        """One label, or all. The row stays, so that a browser's copy is not carried over again."""
         with self._database.writing() as sql:
-            sql.execute("UPDATE corrections SET labels = '{}' WHERE id = ?", [number])
+            for correction in self._select("id = ?", number):
+                left = changed(correction.labels, {label: None}) if label else {}
+                sql.execute(
+                    "UPDATE corrections SET labels = ? WHERE id = ?", (json.dumps(left), number)
+                )
 
     def adopt(self, key: str, correction: Correction) -> bool:
         """Takes in one from elsewhere, once, and never over one that is here."""
@@ -149,20 +152,18 @@ class Corrections:
         return count
 
     def link(self) -> None:
-        """Gives a correction without a meme the only one with its file's name and its caption.
-
-        Where no other correction has that name, the name is enough.
-        """
+        """Gives each correction without a meme the one that it fits, if just one does."""
         with self._database.writing() as sql:
-            waiting = self._select("meme IS NULL AND id > ?", 0)
-            names = Counter(file_name(correction.file) for correction in waiting)
-            for correction in waiting:
-                memes = self._memes.named(name := file_name(correction.file))
-                if len(memes) > 1 or names[name] > 1:
-                    memes = [m for m in memes if m.row["text"] == correction.caption]
-                if len(memes) == 1:
+            for correction in self._select("meme IS NULL AND id > ?", 0):
+                named = self._memes.named(file_name(correction.file))
+                if len(memes := [meme for meme in named if _fits(correction, meme.result)]) == 1:
                     update = "UPDATE OR IGNORE corrections SET meme = ? WHERE id = ?"
                     sql.execute(update, (memes[0].id, correction.id))
+
+    def awaiting(self, result: Analysis) -> Correction | None:
+        """The correction that `link` would give to this result."""
+        waiting = self._select("meme IS NULL AND id > ?", 0)
+        return next((each for each in waiting if _fits(each, result)), None)
 
     def _select(self, where: str, value: int, order: str = "id") -> list[Correction]:
         query = (
@@ -171,6 +172,16 @@ class Corrections:
         with self._database.reading() as sql:
             rows = sql.execute(query, [value]).fetchall()
         return [Correction(*row[:4], json.loads(row[4]), *row[5:]) for row in rows]  # type: ignore[call-arg]
+
+
+def _fits(correction: Correction, result: Analysis) -> bool:
+    """By name and caption. Every pasted picture has one name, so such a one needs words."""
+    name, words = file_name(correction.file), folded(correction.caption)
+    same = (name, words) == (
+        file_name(result.source),
+        folded(result.text.value if result.text else ""),
+    )
+    return same and bool(words or not name.startswith(("image.", "clipboard.")))
 
 
 def _texts(file: str, caption: str, labels: Labels, author: str) -> tuple[str, ...]:

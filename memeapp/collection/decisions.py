@@ -10,7 +10,7 @@ from memeapp.collection.arrays import Arrays
 from memeapp.collection.database import Database, now, storable
 from memeapp.collection.groups import originals
 from memeapp.collection.memes import Memes
-from memeapp.collection.queries import DECISIONS, Query, find
+from memeapp.collection.queries import DECISIONS, Query, decided, find, folded
 from memeapp.schema.errors import InputError, UsageError
 
 MAX_NOTE = 2000  # characters
@@ -122,26 +122,32 @@ class Decisions:
                     )
             self._append(new)
 
-    def hand_out(self, query: Query, seat: str, count: int, skip: Sequence[int] = ()) -> list[int]:
-        """The first undecided memes of a query that no other seat holds, now held by this one.
+    def hand_out(
+        self,
+        query: Query,
+        seat: str,
+        count: int,
+        held: Sequence[int] = (),
+        passed: Sequence[int] = (),
+        after: int | None = None,
+    ) -> list[int]:
+        """The next memes of a query that no other seat holds, now held by this one.
 
-        A claim covers a meme's reposts. The seat keeps its claims on `skip`.
+        They are undecided, unless the query asks for decided ones. A claim covers a meme's
+        reposts. The seat keeps those that it has `held`, and gets none that it has `passed`.
+        The list starts `after` a meme, and then goes on from its top.
         """
-        ids = find(self._database, replace(query, decision="undecided")).ids
+        ids = find(self._database, replace(query, decision=None, fold=False)).ids
+        ids = np.roll(ids, -int(np.argmax(ids == after))) if after and len(ids) else ids
         with self._database.writing() as sql:
-            sql.execute("DELETE FROM claims WHERE until < ?", [time.time()])
-            groups = originals(self._arrays)
-            held = sql.execute("SELECT original FROM claims WHERE seat != ?", [seat]).fetchall()
-            passed = [meme for meme in skip if 0 < meme < len(groups)]
-            taken = self._arrays.mask([*(original for (original,) in held)])[groups]
-            taken |= (
-                self._arrays.mask(groups[passed])[groups]
-                if query.fold
-                else self._arrays.mask(passed)
-            )
-            taken |= ~np.isnan(self._arrays["decision"])
-            handed: list[int] = ids[~taken[ids]][:count].tolist()
-            self.hold(seat, [*passed[-count:], *handed])
+            groups, others = originals(self._arrays), "seat != ? AND until >= ?"
+            claims = sql.execute(f"SELECT original FROM claims WHERE {others}", (seat, time.time()))
+            seen = [meme for meme in (*held, *passed) if 0 < meme < len(groups)]
+            taken = [original for (original,) in claims] + (groups[seen].tolist() * query.fold)
+            free = ~self._arrays.mask(taken)[groups] & ~self._arrays.mask(seen)
+            ids = ids[(free & decided(self._arrays, query.decision or "undecided"))[ids]]
+            handed: list[int] = (folded(ids, groups) if query.fold else ids)[:count].tolist()
+            self.hold(seat, [*held, *handed])
         return handed
 
     def hold(self, seat: str, memes: Sequence[int]) -> list[int]:

@@ -44,16 +44,15 @@ class Grouper:
         self._recent: dict[BundleId, _Recent] | None = None
         self._original = lru_cache(512)(lambda meme: _fingerprint(self._memes[meme]))
 
-    def catch_up(self, stopped: Callable[[], bool] = bool) -> None:
-        """Groups every meme that is not grouped yet."""
+    def catch_up(self, progress: Callable[[int], object] = int) -> None:
+        """Groups every meme that is not grouped yet. `progress` may raise to stop it."""
         with self._database.reading():
             waiting = np.flatnonzero(
                 self._arrays.marked("current") & np.isnan(self._arrays["original"])
             )
         for start in range(0, len(waiting), _BATCH):
-            if stopped():
-                return
             self.group(list(self._memes.each(waiting[start:][:_BATCH])))
+            progress(len(waiting[start:][:_BATCH]))
 
     def group(self, memes: Sequence[Meme]) -> None:
         prints = {meme.id: _fingerprint(meme) for meme in memes}
@@ -61,7 +60,7 @@ class Grouper:
         for meme in memes:
             if (seen := meme.result.features) and seen.pictures and seen.layout is not None:
                 by_encoder[next(iter(seen.pictures))].append(meme)
-        templates = {}
+        templates: dict[int, int] = {}
         for encoder, some in by_encoder.items():
             templates |= self._templates(encoder, some)
         with self._database.writing() as sql:

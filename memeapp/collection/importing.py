@@ -88,15 +88,16 @@ def _entry(stored: Stored) -> Entry:
     except (KeyError, ValueError, TypeError) as error:
         source = stored.row["source"] or "a text"
         raise InputError(f"The row for {source} is damaged ({error!r}).") from error
-    counted = {name: stored.row[name] for name in ("faces", "expressions") if name in stored.row}
+    counted = {name: stored.row[name] for name in stored.row.keys() & {"faces", "expressions"}}
     return Entry(result, cells=counted or None)
 
 
 def _from_row(row: Mapping[str, Any]) -> Analysis:
     """All that a table has: no lines, faces or vectors."""
     copied = "source status error flagged risk width height post language path sha256".split()
+    fields: dict[str, Any] = {name: row.get(name) for name in copied}
     return Analysis(
-        **{name: row.get(name) for name in copied},
+        **fields,
         text=Caption(row["text"] or "") if row["status"] == "ok" else None,
         reasons=None if row.get("flagged") is None else tuple(row.get("reasons", "").split()),
         notes=(row["notes"],) if row["notes"] else (),

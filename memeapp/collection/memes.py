@@ -89,13 +89,17 @@ class Memes:
         return self._where("place", os.fsencode(place))
 
     def named(self, name: str) -> list[Meme]:
-        """Those whose file has this name, in any folder."""
+        """Those whose file has this name, in any folder, up to a page of them."""
         return self._where("name", name)
+
+    def holding(self, sha256: str) -> list[Meme]:
+        """Those whose file has this content. It reads the whole index of places."""
+        return self._where("place IS NOT NULL AND sha256", sha256)
 
     def add(self, entries: Iterable[Entry]) -> list[int]:
         """The number of each one's meme. One that is here already is left as it is."""
         with self._database.writing() as sql:
-            ids, new = [], {}
+            ids, new = [], dict[int, Analysis]()
             for entry in entries:
                 key, place = entry.key, entry.place and os.fsencode(entry.place)
                 where = "key = ?" if key else "current AND place = ? AND sha256 = ?"
@@ -128,7 +132,8 @@ class Memes:
 
     def _where(self, column: str, value: str | bytes) -> list[Meme]:
         with self._database.reading() as sql:
-            found = sql.execute(f"SELECT id FROM memes WHERE current AND {column} = ?", [value])
+            query = f"SELECT id FROM memes WHERE current AND {column} = ? LIMIT {_PAGE}"
+            found = sql.execute(query, [value])
             return list(self.each([meme for (meme,) in found], features=False))
 
     def _inserted(self, entry: Entry, key: bytes | None) -> int:

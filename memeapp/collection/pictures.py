@@ -3,9 +3,10 @@
 import hashlib
 import os
 import threading
+from dataclasses import replace
 from pathlib import Path
 
-from memeapp.batch.inputs import Inputs, Item
+from memeapp.batch.inputs import Inputs, Item, read_item
 from memeapp.collection.memes import Meme
 from memeapp.media.decoding import decode
 from memeapp.media.pictures import Picture
@@ -23,15 +24,13 @@ class PictureFiles:
         self._lock = threading.Lock()
 
     def content(self, meme: Meme) -> bytes:
-        if not meme.place:
-            raise InputError("The collection has this result, but not its picture.")
-        if os.path.isfile(meme.place):
-            content = Inputs().read(Item.of_file(meme.place))
-        else:
-            content = self._member(meme.place)
-        if meme.result.sha256 not in (None, hashlib.sha256(content).hexdigest()):
-            raise InputError("The file has changed since it was analysed.")
-        return content
+        return self._read(meme)[1]
+
+    def item(self, meme: Meme) -> Item:
+        """For code that reads the file itself."""
+        if not meme.result.sha256:
+            self.picture(meme)
+        return replace(self._read(meme)[0], source=meme.result.source or "")
 
     def picture(self, meme: Meme) -> Picture:
         """The frame that was judged."""
@@ -47,7 +46,19 @@ class PictureFiles:
             while self._archives:
                 self._archives.popitem()[1][0].close()
 
-    def _member(self, place: str) -> bytes:
+    def _read(self, meme: Meme) -> tuple[Item, bytes]:
+        if not meme.place:
+            raise InputError("The collection has this result, but not its picture.")
+        if os.path.isfile(meme.place):
+            item = Item.of_file(meme.place)
+            content = read_item(item)
+        else:
+            item, content = self._member(meme.place)
+        if meme.result.sha256 not in (None, hashlib.sha256(content).hexdigest()):
+            raise InputError("The file has changed since it was analysed.")
+        return item, content
+
+    def _member(self, place: str) -> tuple[Item, bytes]:
         archive = next((str(path) for path in Path(place).parents if os.path.isfile(path)), None)
         with self._lock:
             if archive and (key := (archive, os.stat(archive).st_mtime_ns)) not in self._archives:
@@ -57,7 +68,7 @@ class PictureFiles:
                 members = {item.source: item for item in inputs.expand([archive])}
                 self._archives[key] = inputs, members
             if archive and (item := self._archives[key][1].get(place)):
-                return self._archives[key][0].read(item)
+                return item, self._archives[key][0].read(item)
         raise InputError("The picture is no longer where it was analysed.")
 
 

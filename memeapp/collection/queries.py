@@ -53,7 +53,7 @@ def find(database: Database, query: Query) -> Found:
             ids, _ = index.nearest(query.like, mask, query.nearest)
             others = (seen for name, seen in index.encoders().items() if name not in query.like)
             incomparable = sum(int((seen & mask).sum()) for seen in others)
-        return Found(_folded(ids, originals(arrays)) if query.fold else ids, len(ids), incomparable)
+        return Found(folded(ids, originals(arrays)) if query.fold else ids, len(ids), incomparable)
 
 
 def matching(database: Database, query: Query) -> Mask:
@@ -109,7 +109,8 @@ def _ordered(database: Database, query: Query, mask: Mask) -> Ids:
     return np.asarray(np.sort(ranks << 24 | ids) & (2**24 - 1), np.intp)
 
 
-def _folded(ids: Ids, groups: Ids) -> Ids:
+def folded(ids: Ids, groups: Ids) -> Ids:
+    """The first of each group."""
     places, first = np.arange(len(ids)), np.full(len(groups), len(ids))
     theirs = groups[ids]
     np.minimum.at(first, theirs, places)

@@ -40,7 +40,10 @@ class WordIndex:
         self._database = database
 
     def put(self, meme: int, result: Analysis) -> None:
-        captions = [result.text and result.text.value, *(s.text for s in result.scenes or ())]
+        captions = [
+            result.text.value if result.text else "",
+            *(s.text for s in result.scenes or ()),
+        ]
         texts = " ".join(filter(None, captions)), result.post or "", file_name(result.source)
         self._database.sql.execute(
             "REPLACE INTO words (rowid, caption, post, name) VALUES (?, ?, ?, ?)",

@@ -78,6 +78,12 @@ def test_two_seats_are_not_handed_one_meme_nor_its_reposts(five, monkeypatch):
         assert other.decisions.hand_out(Query(fold=True), "right", 2) == [1, 4]
 
 
+def test_a_review_goes_on_after_the_opened_meme_and_then_from_the_top(five):
+    five.decisions.decide(5, "keep", "a")
+    assert five.decisions.hand_out(Query(), "seat", 9, held=[3], passed=[2], after=3) == [4, 1]
+    assert five.decisions.hand_out(Query(decision="keep"), "seat", 9) == [5]
+
+
 def test_the_history_is_exported_as_text_and_survives_a_merge(five, cli, tmp_path):
     five.decisions.undo(five.decisions.decide(5, "keep", "a")[0].step, "a")
     five.decisions.decide(1, "remove", "b", "=SUM(A1)", reposts=True)

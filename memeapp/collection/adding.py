@@ -1,0 +1,187 @@
+"""Carries out one of the app's jobs: imports its result files, and analyses its other files."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from memeapp.batch.inputs import Inputs, Item
+from memeapp.batch.output import Run, alone
+from memeapp.batch.resuming import distinct, plan_for
+from memeapp.batch.runner import Batch
+from memeapp.collection.collection import Collection
+from memeapp.collection.database import CollectionError
+from memeapp.collection.groups import Grouper
+from memeapp.collection.importing import import_file
+from memeapp.collection.memes import Meme
+from memeapp.collection.output import CollectionOutput
+from memeapp.collection.pictures import has_shape
+from memeapp.collection.words import file_name
+from memeapp.media.decoding import decode
+from memeapp.pipeline.pipeline import Pipeline
+from memeapp.runtime.workers import in_order
+from memeapp.schema.errors import InputError
+from memeapp.schema.results import Analysis
+
+MAX_SHARED_MEMES = 20_000  # of one job, on a shared server
+_RESULT_FILES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".parquet", ".db")
+_NAMED = 10  # skipped files
+
+
+class Cancelled(Exception):
+    pass
+
+
+@dataclass
+class Progress:
+    stage: str = "Waiting"
+    done: int = 0
+    total: int | None = None
+    problem: str | None = None  # why it stopped
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def begin(self, stage: str, total: int | None = None) -> None:
+        self.stage, self.done, self.total = stage, 0, total
+
+    def advance(self, count: int = 1) -> None:
+        self.done += count
+        if self.stop.is_set():
+            raise Cancelled
+
+
+class Adding:
+    """Done again after a kill or a cancel, it repeats no analysis and adds nothing twice."""
+
+    def __init__(
+        self, collection: Collection, pipeline: Pipeline, progress: Progress, trusted: bool
+    ) -> None:
+        """A job that is not `trusted` is a visitor's: it is limited, and names no local path."""
+        self._collection, self._pipeline, self._progress = collection, pipeline, progress
+        self._trusted, self._remarks = trusted, list[str]()
+        self._placed: set[int] = set()  # imported memes whose picture this job has found
+
+    def run(
+        self, inputs: Sequence[tuple[str, str | None]], turns: threading.Semaphore
+    ) -> list[str]:
+        """Each input is a path, and an upload's name. Returns what to tell the user."""
+        results = [each for each in inputs if (each[1] or each[0]).lower().endswith(_RESULT_FILES)]
+        others = sorted(set(inputs) - set(results), key=lambda each: each[1] or each[0])
+        with (
+            alone(Path(self._collection.database.path or "")),
+            closing(Batch(self._pipeline)) as batch,
+        ):
+            for path, name in results:
+                self._import(Path(path), name or path)
+            items = self._items(others, batch.inputs)
+            if results:
+                self._progress.begin("Matching pictures to results", len(items))
+                items = [item for item in items if not self._attached(item, batch.inputs)]
+                if self._placed:
+                    self._remarks.append(f"Pictures matched to results: {len(self._placed):,}.")
+            self._progress.begin("Finding reposts")
+            Grouper(self._collection.database).catch_up(self._progress.advance)
+            if items:
+                self._analyse(items, batch, turns)
+            self._collection.corrections.link()
+        return self._remarks or ["Found no pictures there."]
+
+    def _import(self, path: Path, name: str) -> None:
+        def advance(count: int) -> None:
+            self._progress.advance(count)
+            self._check_limit(self._progress.done)
+
+        before = len(self._collection)
+        self._progress.begin(f"Reading {name}")
+        try:
+            import_file(self._collection.database, path, name, self._trusted, advance)
+        except (InputError, CollectionError) as error:
+            self._remarks.append(
+                str(error).replace(str(path), name).replace(path.name, file_name(name))
+            )
+        if self._progress.done:
+            self._remarks.append(f"Imported from {name}: {len(self._collection) - before:,} new.")
+
+    def _items(self, inputs: Sequence[tuple[str, str | None]], reader: Inputs) -> list[Item]:
+        def named() -> Iterator[Item]:
+            """An upload is called what its visitor calls it, without the server's folders."""
+            for path, name in inputs:
+                earlier = reader.skipped
+                for item in reader.expand([path], named=name is None):
+                    self._progress.advance()
+                    self._check_limit(self._progress.done)
+                    yield replace(item, source=(name or path) + item.source.removeprefix(path))
+                skipped.extend(
+                    (name or path) + s.removeprefix(path) for s in reader.skipped_sources[earlier:]
+                )
+
+        self._progress.begin("Listing the files")
+        skipped: list[str] = []
+        try:
+            items = list(distinct(named()))
+        except InputError as error:
+            self._remarks.append(f"{error} No picture was added.")
+            return []
+        if skipped:
+            more = f" and {len(skipped) - _NAMED:,} more" if skipped[_NAMED:] else ""
+            self._remarks.append(f"Skipped, as not pictures: {', '.join(skipped[:_NAMED])}{more}.")
+        return items
+
+    def _check_limit(self, count: int) -> None:
+        if not self._trusted and count > MAX_SHARED_MEMES:
+            raise InputError(f"This server takes up to {MAX_SHARED_MEMES:,} memes at a time.")
+
+    def _attached(self, item: Item, reader: Inputs) -> bool:
+        """Whether it is the picture of imported results, which then know where it is."""
+        self._progress.advance()
+        memes = self._collection.memes
+        if not (named := memes.named(file_name(item.source))):
+            return False
+        with suppress(InputError):
+            content, sha256 = reader.meme(item)
+            fitting = [meme for meme in named if meme.result.sha256 == sha256]
+            older = [meme for meme in named if not meme.result.sha256]
+            if not fitting and older:
+                picture = decode(content)[0]
+                older = [m for m in older if has_shape(m.result, picture.width, picture.height)]
+                fitting = [meme for meme in older if _has_path(meme, item)] if older[1:] else older
+                fitting = [] if fitting[1:] else fitting
+            if free := [m for m in fitting if m.place == item.place or m.id not in self._placed]:
+                memes.move(free[0].id, item.place)
+                self._placed.add(free[0].id)
+                return True
+        return False
+
+    def _analyse(self, items: list[Item], batch: Batch, turns: threading.Semaphore) -> None:
+        def analyze(item: Item) -> Analysis:
+            with turns:
+                return replace(batch.analyze(item), path=item.place)
+
+        pipeline, database = self._pipeline, self._collection.database
+        run = Run(pipeline.bundles(), pipeline.recorded_options, pipeline.own_labels)
+        output = CollectionOutput(database, run, any_options=True, private=not self._trusted)
+        self._progress.begin("Looking for what is done already")
+        plan = plan_for(items, output.known, batch.inputs, follow_moves=True)
+        self._progress.begin("Analysing", len(items))
+        self._progress.advance(len(items) - len(plan.todo))
+        failed = plan.failed
+        try:
+            output.start(plan.edits)
+            with closing(in_order(analyze, plan.todo, pipeline.workers)) as results:
+                for result in results:
+                    output.write(result)
+                    failed += result.status != "ok"
+                    self._progress.advance()
+        finally:
+            output.close(True)
+        counts = {"analysed": len(plan.todo), "already done": plan.done, "failed": failed}
+        counts["unreadable now"] = len(plan.unreadable)
+        self._remarks.insert(0, ", ".join(f"{n:,} {what}" for what, n in counts.items() if n) + ".")
+
+
+def _has_path(meme: Meme, item: Item) -> bool:
+    """Whether the picture's folder is the result's too."""
+    ours, theirs = (
+        path.replace("\\", "/").split("/") for path in (meme.result.source or "", item.source)
+    )
+    return ours[-2:] == theirs[-2:]
