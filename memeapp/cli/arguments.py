@@ -30,7 +30,7 @@ def parser() -> argparse.ArgumentParser:
         nargs="?",
         type=Path,
         metavar="LABELS",
-        help="a CSV with a file column and label columns",
+        help="a table with a file column and label columns",
     )
     adapt.add_argument("--refit", metavar="NAME", help="use the labels that a bundle of yours kept")
     adapt.add_argument("--name", required=True, help="of the new bundle, for --method")
@@ -120,11 +120,12 @@ def _bundles(command: argparse.ArgumentParser) -> None:
     )
     pull.add_argument("--offline", action="store_true")
     actions.add_parser("verify", help="check every installed file")
-    for name, help_ in (
-        ("export", "write the bundles to one ZIP"),
-        ("import", "install such a ZIP"),
-    ):
-        actions.add_parser(name, help=help_).add_argument("file", type=Path, metavar="FILE")
+    export = actions.add_parser("export", help="write the bundles to one ZIP")
+    import_ = actions.add_parser("import", help="install such a ZIP")
+    for action in (export, import_):
+        action.add_argument("file", type=Path, metavar="FILE")
+    for action in (pull, import_):
+        action.add_argument("--overwrite", action="store_true", help="replace a bundle of your own")
     push = actions.add_parser("push", help="publish bundles to a Hub repo")
     push.add_argument("repo", metavar="REPO")
     push.add_argument(

@@ -19,13 +19,14 @@ def run(options: Namespace) -> int:
         return _verify(store)
     if options.action == "pull":
         if options.origin:
-            names = sharing.pull_from(store, options.origin, options.names)
+            names = sharing.pull_from(store, options.origin, options.names, options.overwrite)
         else:
             pulled = pull_with_requirements(store, options.names or DEFAULT_BUNDLES)
             names = list(dict.fromkeys(bundle.manifest.name for bundle in pulled))
         print(f"Ready: {', '.join(names)}")
     elif options.action == "import":
-        print(f"Installed: {', '.join(sharing.import_archive(store, options.file))}")
+        names = sharing.import_archive(store, options.file, options.overwrite)
+        print(f"Installed: {', '.join(names)}")
     elif options.action == "export":
         names = list(dict.fromkeys([*DEFAULT_BUNDLES, *store.names()]))
         sharing.export_archive(_carried(store, names), options.file)
@@ -64,17 +65,20 @@ def _list(store: Store, device_name: str) -> int:
 
 
 def _verify(store: Store) -> int:
-    faults = 0
-    for name in dict.fromkeys([*DEFAULT_BUNDLES, *store.names()]):
+    """A bundle that has not been needed yet is no fault: first use pulls it."""
+    if not (names := store.names()):
+        raise BundleError('No bundle is on this machine. Run "memeapp bundles pull".')
+    faults = []
+    for name in dict.fromkeys([*DEFAULT_BUNDLES, *names]):
+        found = store.damage(name)
         try:
-            if store.find(name) is None:
-                raise BundleError(
-                    f'Bundle "{name}" is not on this machine. Run "memeapp bundles pull {name}".'
-                )
             for bundle in store.versions(name):
                 bundle.verify()
-            print(f"{name}: ok")
+            if not found:
+                print(f"{name}: {'ok' if store.find(name) else 'not pulled yet'}")
         except BundleError as error:
-            faults += 1
-            say(str(error))
-    return int(faults > 0)
+            found.append(str(error))
+        faults += dict.fromkeys(found)
+    for fault in faults:
+        say(fault)
+    return int(bool(faults))

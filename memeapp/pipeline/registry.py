@@ -1,5 +1,6 @@
 """The methods: which kinds there are, and how a name or a folder becomes one."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from memeapp.papers import SYSTEMS
@@ -15,7 +16,11 @@ METHODS: dict[str, type[Method]] = {"heads": Heads, **SYSTEMS}  # by a bundle's 
 
 def named_methods(store: Store) -> dict[str, Bundle]:
     """Those that can be chosen by name, whether pulled yet or not."""
-    installed = {name: bundle for name in store.names() if (bundle := store.find(name))}
+    installed = {}
+    for name in store.names():
+        with suppress(BundleError):  # a damaged one fails only those who choose it
+            if bundle := store.find(name):
+                installed[name] = bundle
     return {
         name: bundle
         for name, bundle in (shipped_bundles() | installed).items()
@@ -42,6 +47,8 @@ def _load(stages: Stages, name: str) -> Method:
     elif (Path(name) / MANIFEST).is_file():
         bundle = Bundle.open(Path(name))
         stages.store.keep_requirements(bundle)
+    elif name in stages.store.names() and (faults := stages.store.damage(name)):
+        raise BundleError(faults[0])
     else:
         raise UsageError(f'Unknown method "{name}". Choose from: default, {", ".join(known)}.')
     if (kind := METHODS.get(bundle.settings.get("system", bundle.manifest.kind))) is None:

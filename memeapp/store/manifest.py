@@ -20,8 +20,12 @@ _PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 Settings = TypeVar("Settings")
 
 
+def is_plain_name(name: str) -> bool:
+    return bool(_PLAIN_NAME.fullmatch(name))
+
+
 def check_name(name: str) -> str:
-    if not _PLAIN_NAME.fullmatch(name):
+    if not is_plain_name(name):
         raise BundleError(
             f"{name!r} cannot name a bundle or a file in one: it could lead out of the bundle's "
             "folder. Use letters, digits, dots, hyphens and underscores."
@@ -147,9 +151,11 @@ class Bundle:
         path = self.folder / name
         if not path.is_file() or sha256(path) != self.manifest.files.get(name):
             fault = "does not match its checksum" if path.is_file() else "is missing"
+            advice = f"Install it again from where you got it, or remove {self.folder}"
+            if self.manifest.assembled_from and not self.manifest.pinned:
+                advice = f'Run "memeapp bundles pull {self.manifest.name}"'
             raise BundleError(
-                f'Bundle "{self.manifest.name}" is damaged: {name} {fault}. Run "memeapp bundles '
-                f'pull {self.manifest.name}", or install it again from where you got it.'
+                f'Bundle "{self.manifest.name}" is damaged: {name} {fault}. {advice}.'
             )
         return path
 

@@ -31,7 +31,7 @@ def export_archive(bundles: Sequence[Bundle], path: Path) -> None:
                 archive.write(file, name)
 
 
-def import_archive(store: Store, path: Path) -> list[str]:
+def import_archive(store: Store, path: Path, overwrite: bool = False) -> list[str]:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_ARCHIVE_BYTES:
@@ -43,19 +43,25 @@ def import_archive(store: Store, path: Path) -> list[str]:
                     raise BundleError(
                         f"{path} is refused: the path {name!r} leads out of its folder."
                     )
-            return _install(store, str(path), archive.namelist(), archive.open, (), pin=False)
+            return _install(
+                store, str(path), archive.namelist(), archive.open, (), overwrite, pin=False
+            )
     except (OSError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise BundleError(f"{path} is not a readable bundle archive: {error}") from error
 
 
-def pull_from(store: Store, origin: str, names: Sequence[str]) -> list[str]:
+def pull_from(
+    store: Store, origin: str, names: Sequence[str], overwrite: bool = False
+) -> list[str]:
     """`origin` is a folder of bundles, one bundle's folder, or REPO[@REVISION] on the Hub."""
     if (folder := Path(origin)).is_dir():
         if (folder / MANIFEST).exists():
             folder, names = folder.resolve().parent, [folder.resolve().name]
         paths = (*folder.glob("*/*"), *folder.glob("*/*/*"))
         listing = [path.relative_to(folder).as_posix() for path in paths]
-        return _install(store, origin, listing, lambda name: (folder / name).open("rb"), names)
+        return _install(
+            store, origin, listing, lambda name: (folder / name).open("rb"), names, overwrite
+        )
     if store.offline:
         raise BundleError(f"{origin} is not a folder, and --offline forbids asking the Hub for it.")
     from huggingface_hub import HfApi
@@ -74,7 +80,7 @@ def pull_from(store: Store, origin: str, names: Sequence[str]) -> list[str]:
 
     try:
         return _install(
-            store, origin, [file.rfilename for file in info.siblings or ()], fetch, names
+            store, origin, [file.rfilename for file in info.siblings or ()], fetch, names, overwrite
         )
     finally:
         shutil.rmtree(downloads, ignore_errors=True)
@@ -117,6 +123,7 @@ def _install(
     listing: Sequence[str],
     fetch: Callable[[str], IO[bytes]],
     names: Sequence[str],
+    overwrite: bool,
     pin: bool = True,
 ) -> list[str]:
     """Without `pin`, a bundle that this release or an earlier one shipped gives way to upgrades."""
@@ -131,6 +138,8 @@ def _install(
         for index, name in enumerate(dict.fromkeys(names or found)):
             bundle = _copied(origin, listing, fetch, name, staging / str(index))
             manifest, further = bundle.manifest, "/" in name
+            if not overwrite:
+                _check_replaceable(store, manifest, origin)
             pinned = not further and (pin or manifest.pinned or not _is_released(bundle))
             if pinned != manifest.pinned:
                 replace(manifest, pinned=pinned).write(bundle.folder)
@@ -164,6 +173,27 @@ def _copied(
             )
     (folder / MANIFEST).write_bytes(content)
     return Bundle(folder, manifest)
+
+
+def _check_replaceable(store: Store, offered: Manifest, origin: str) -> None:
+    """A user's own bundle may be their only copy of what they labelled and fitted."""
+    name, is_shipped = offered.name, recipe(offered.name) is not None
+
+    def is_lost(old: Bundle) -> bool:
+        ours = old.manifest
+        if ours.files.items() <= offered.files.items() and ours.settings == offered.settings:
+            return False
+        return not is_shipped or (ours.id == offered.id and ours.pinned and not _is_released(old))
+
+    try:
+        loses = any(map(is_lost, store.versions(name)))
+    except BundleError:  # its manifest is damaged, and its labels may not be
+        loses = not is_shipped
+    if loses:
+        raise BundleError(
+            f'{origin} would replace your own bundle "{name}" with another, so nothing was '
+            "installed. To replace it, pass --overwrite."
+        )
 
 
 def _is_released(bundle: Bundle) -> bool:

@@ -17,7 +17,7 @@ from platformdirs import user_data_path
 from memeapp.schema.errors import BundleError
 from memeapp.schema.features import BundleId
 from memeapp.schema.migrations import UNKNOWN_ORIGIN
-from memeapp.store.manifest import MANIFEST, Bundle, check_name, is_older
+from memeapp.store.manifest import MANIFEST, Bundle, check_name, is_older, is_plain_name
 
 if TYPE_CHECKING:
     from memeapp.store.sources import Progress
@@ -75,15 +75,31 @@ class Store:
         self._users = self.home / "used-by"
 
     def names(self) -> list[str]:
-        flat = (folder.name for folder in self._flat.glob("*") if folder.is_dir())
-        return sorted({*flat, *(folder.parent.name for folder in self._versions.glob("*/*"))})
+        """A folder without a manifest, or with a name that no bundle can have, is passed over."""
+        found = {folder.name for root in (self._flat, self._versions) for folder in root.glob("*")}
+        return sorted(name for name in found if is_plain_name(name) and self._folders(name))
+
+    def damage(self, name: str) -> list[str]:
+        """For each of its folders whose manifest cannot be read: why, and what to do."""
+        faults = []
+        for folder in self._folders(name):
+            try:
+                Bundle.open(folder)
+            except BundleError as error:
+                is_pulled = recipe(name) and not any(map(_opened, self._folders(name)))
+                advice = (
+                    f'Run "memeapp bundles pull {name}"'
+                    if is_pulled
+                    else "Restore or remove that folder"
+                )
+                faults.append(f"{error} {advice}.")
+        return faults
 
     def versions(self, name: str) -> list[Bundle]:
         """Each usable version. One that was assembled from other files than ours is not."""
-        try:
-            found = [Bundle.open(folder) for folder in self._folders(name)]
-        except BundleError as error:
-            raise BundleError(f'{error} Run "memeapp bundles pull {name}".') from error
+        found = [bundle for folder in self._folders(name) if (bundle := _opened(folder))]
+        if not found and (faults := self.damage(name)):
+            raise BundleError(faults[0])
         return [usable for bundle in found if (usable := _usable(bundle))]
 
     def find(self, name: str, version: str | None = None) -> Bundle | None:
@@ -164,7 +180,7 @@ class Store:
 
     def _folders(self, name: str) -> list[Path]:
         folders = [*sorted((self._versions / check_name(name)).glob("*")), self._flat / name]
-        return [folder for folder in folders if folder.is_dir()]
+        return [folder for folder in folders if os.path.isfile(folder / MANIFEST)]
 
     def _recipe(self, name: str, version: str | None) -> Bundle:
         if shipped := recipe(name, version):
@@ -174,6 +190,8 @@ class Store:
                 f'Bundle "{name}" {version} is needed, and this memeapp cannot make it. Import it '
                 "from a machine that has it, or fit your own bundle again."
             )
+        for bundle in self.versions(name):  # a user's own, and damaged: this says how
+            bundle.verify()
         known = ", ".join(sorted({*shipped_bundles(), *self.names()}))
         raise BundleError(f'There is no bundle "{name}" to pull. The bundles are: {known}.')
 
@@ -212,10 +230,13 @@ class Store:
         target, superseded = self._versions / name / version, []
         for folder in self._folders(name):
             other = _opened(folder)
-            if other is None or other.manifest.version == version:
+            # A version whose manifest cannot be read may be a later release's.
+            if other.manifest.version == version if other else folder.parent == self._flat:
                 self._discard(folder)
-            elif supersedes:
+            elif other and supersedes:
                 superseded.append(other)
+        if os.path.lexists(target):
+            self._discard(target)
         target.parent.mkdir(exist_ok=True)
         bundle.folder.rename(target)
         for other in superseded:
@@ -239,7 +260,8 @@ class Store:
             ours = shipped[name].manifest
             return is_older(version, ours.version) and ours.id in present
 
-        outside = (_opened(Path(os.fsdecode(note.read_bytes()))) for note in self._users.glob("*"))
+        notes = filter(Path.is_file, self._users.glob("[0-9a-f]" * 16))
+        outside = (_opened(Path(os.fsdecode(note.read_bytes()))) for note in notes)
         own = (b for b in installed if b.manifest.pinned or b.manifest.name not in shipped)
         needed: set[BundleId] = set()
         for bundle in (*own, *filter(None, outside), *shipped.values()):
