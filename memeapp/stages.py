@@ -1,9 +1,14 @@
 """The pipeline's stages, each loaded once, on first use."""
 
+import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable
+from concurrent.futures import Executor
+from functools import cache
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
+from weakref import WeakSet
 
 from memeapp.encoders.language import LanguageEncoder
 from memeapp.encoders.vision import VisionEncoder
@@ -11,8 +16,8 @@ from memeapp.faces.expression import ExpressionReader
 from memeapp.faces.mesh import FaceFinder
 from memeapp.ocr.engines import EasyOCR, Engine, Tesseract
 from memeapp.ocr.ppocr import PPOCR
-from memeapp.runtime.devices import Device
-from memeapp.schema.errors import UsageError
+from memeapp.runtime.devices import Device, choose_device
+from memeapp.schema.errors import DeviceError, UsageError
 from memeapp.schema.features import BundleId
 from memeapp.schema.options import OCR_ENGINES
 from memeapp.store.manifest import Bundle
@@ -27,11 +32,28 @@ class Stages:
         self.store, self.device = store, device
         self._loaded: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
+        self._lost_gpu = False
+        _ALIVE.add(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process loads the models itself, once, however often it is sent these stages."""
+        return _shared, (self.store.home, self.store.offline, self.device.name)
+
+    def after_fork(self) -> None:
+        """A child has its parent's models, and none of its threads."""
+        self._loaded = {k: v for k, v in self._loaded.items() if not isinstance(v, Executor)}
+        self._locks = defaultdict(threading.Lock)
+        self._lost_gpu = self.device.name != "cpu"
 
     def once(
         self, load: Callable[Arguments, Stage], *given: Arguments.args, **named: Arguments.kwargs
     ) -> Stage:
         """What `load` gives for these arguments. It runs for the first thread that asks."""
+        if self._lost_gpu:
+            raise DeviceError(
+                "A forked process cannot use its parent's GPU. Start processes with "
+                'multiprocessing.get_context("spawn"), or use analyze_many.'
+            )
         key = (load, given, *named.items())
         with self._locks[key]:
             if key not in self._loaded:
@@ -81,3 +103,23 @@ class Stages:
 
     def _load_expression(self) -> ExpressionReader:
         return ExpressionReader(self.bundle("expression"))
+
+
+_ALIVE: WeakSet[Stages] = WeakSet()
+
+
+@cache
+def _shared(home: Path, offline: bool, device: str) -> Stages:
+    for stages in list(_ALIVE):  # a forked worker has the models already
+        if (stages.store.home, stages.store.offline, stages.device.name) == (home, offline, device):
+            return stages
+    return Stages(Store(home, offline), choose_device(device))
+
+
+def _after_fork() -> None:
+    for stages in list(_ALIVE):
+        stages.after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

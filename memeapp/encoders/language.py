@@ -11,11 +11,13 @@ from memeapp.encoders.disguises import Unmasker, common_words
 from memeapp.encoders.wording import looks_foreign, normalise
 from memeapp.media.pictures import Floats, tiles
 from memeapp.runtime.devices import Device
+from memeapp.schema.errors import InputError
 from memeapp.schema.validation import model
 from memeapp.store.manifest import Bundle
 from memeapp.store.network import Network
 
 WORDS = "words.json"  # English words with their counts
+MAX_TOKENS = 6_000  # what 20,000 characters of plain English stay under
 
 
 @model
@@ -63,6 +65,11 @@ class LanguageEncoder:
     def _windows(self, text: str) -> Iterator[list[int]]:
         """A short caption whole. A long one a few sentences at a time, so that none is drowned."""
         whole = self._ids(text)
+        if len(whole) > MAX_TOKENS:  # judging a part would let abuse hide in the rest
+            raise InputError(
+                f"The text is too long to judge: {len(whole):,} tokens, over the limit of "
+                f"{MAX_TOKENS:,}. A word is about one token, and an emoji two or three."
+            )
         if len(whole) <= self._room:
             yield from [whole] if whole else []
             return

@@ -64,6 +64,14 @@ class Pipeline:
         named = tuple(method.name for method in chosen if method.name != "heads")
         self.recorded_options = replace(options, method=named).recorded()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pipeline, (self._stages, self.options), {"post": self.post}
+
+    def __copy__(self) -> "Pipeline":
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
+
     def using(self, **changes: Any) -> "Pipeline":
         return Pipeline(self._stages, self.options.changed(**changes))
 
@@ -109,10 +117,10 @@ class Pipeline:
             return self.beside(analysis.post).revise(analysis, text)
         try:
             self._check_words(text, has_picture=analysis.width is not None)
+            features = self.with_caption(analysis.features, text)
         except InputError as error:
             return self.failure(analysis.source, error)
         bundles = analysis.bundles | self.bundles(picture=False)
-        features = self.with_caption(analysis.features, text)
         if analysis.scenes:
             analysis = clips.retimed(analysis, features, self.judge)
         return self._judged(replace(analysis, bundles=bundles), Caption(text), features)
