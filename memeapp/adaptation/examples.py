@@ -1,14 +1,14 @@
 """A labels table's rows, joined to vectors of the encoders that are to be fitted on."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tqdm import tqdm
 
-from memeapp.adaptation.labels import labels_of, own_labels
+from memeapp.adaptation.labels import read_labels
 from memeapp.batch.formats import read_results
 from memeapp.batch.inputs import Inputs, Item, item_at
 from memeapp.batch.matching import RowIndex
@@ -29,15 +29,20 @@ class Example:
     features: Features
 
 
-def labelled_examples(pipeline: Pipeline, table: Path, results: Path | None) -> list[Example]:
+def labelled_examples(
+    pipeline: Pipeline, table: Path, results: Path | None, tell: Callable[[str], None]
+) -> list[Example]:
     """For its last method. Vectors come from `results` if that one's encoders made them."""
     base = pipeline.methods[-1]
-    rows = read_table(table).rows
-    own = own_labels(rows)
-    labels = {row.line: labels_of(row, own, table) for row in rows}
-    rows = [row for row in rows if labels[row.line]]
+    read = read_table(table)
+    found = read_labels(read)
+    for note in (*read.notes, *found.notes):
+        tell(note)
+    labels = found.by_line
+    rows = [row for row in read if labels[row.line]]
     stored = _stored(rows, table, results) if results else {}
     files = {row.line: _file(row, table, stored.get(row.line)) for row in rows}
+    rows = _merged(rows, labels, files, table)
     features = {
         row.line: _recaptioned(pipeline, result, _caption(row))
         for row in rows
@@ -56,23 +61,46 @@ def labelled_examples(pipeline: Pipeline, table: Path, results: Path | None) -> 
 
 
 def _stored(rows: Sequence[Row], table: Path, results: Path) -> dict[int, Analysis]:
-    found = {}
+    found = []
     for stored in read_results(results):
         if stored.result is None:
             raise InputError(
-                f"{results} is a CSV, which holds no vectors. Give JSON Lines or Parquet."
+                f"{results} is a table, which holds no vectors. Give JSON Lines or Parquet."
             )
         if stored.result.features:
-            found[stored.result.source or ""] = stored.result
-    matched = RowIndex(rows, table).match_all(found)
-    return {row.line: found[source] for source, rows in matched.items() for row in rows}
+            found.append(stored.result)
+    by_line: dict[int, Analysis] = {}
+    # Two runs may share a source, and a real place may lack the link through which a row names it.
+    for named in ({r.path or r.source or "": r for r in found}, {r.source or "": r for r in found}):
+        index = RowIndex([row for row in rows if row.line not in by_line], table)
+        for name, matched in index.match_all(named).items():
+            by_line |= {row.line: named[name] for row in matched}
+    return by_line
+
+
+def _merged(
+    rows: Sequence[Row], labels: dict[int, dict[str, int]], files: dict[int, str], table: Path
+) -> list[Row]:
+    """One row for each picture and caption, so that no meme is on both sides of a fold."""
+    firsts: dict[tuple[str, str], Row] = {}
+    for row in rows:
+        first = firsts.setdefault((files[row.line], normalise(_caption(row))), row)
+        for task, value in labels[row.line].items():
+            if labels[first.line].setdefault(task, value) != value:
+                raise InputError(
+                    f'{table}, lines {first.line} and {row.line}: both are "{row.file}", and they '
+                    f"differ in {task}. Keep one."
+                )
+    return list(firsts.values())
 
 
 def _file(row: Row, table: Path, result: Analysis | None) -> str:
     """It is looked for where its result says, from the table's folder, then from the current one."""
-    source = (result.source if result else None) or row.file
-    places = [source] if result else []
-    found = filter(os.path.isfile, [*places, str(table.parent / row.file), row.file])
+    source = (result.path or result.source if result else None) or row.file
+    places, file = [source, result.source or source] if result else [], row.file.replace("\\", "/")
+    found = filter(
+        os.path.isfile, [*places, str(table.parent / row.file), str(table.parent / file), file]
+    )
     return os.path.abspath(next(found, source))
 
 
@@ -94,7 +122,7 @@ def _recaptioned(pipeline: Pipeline, result: Analysis, given: str) -> Features:
             f"The result for {result.source} has another encoder's vector of its caption, and not "
             "the caption. Analyse it again, or leave out --results."
         )
-    return pipeline.with_caption(features, caption)
+    return pipeline.beside(result.post).with_caption(features, caption)
 
 
 def _lack(result: Analysis | None) -> str:

@@ -1,12 +1,15 @@
 """The labels table that the app exports, and that `memeapp adapt` and the trainers read."""
 
 import csv
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memeapp.batch.tables import FILE_COLUMNS, TEXT_COLUMNS, Row, as_text_cell
+from memeapp.batch.tables import TEXT_COLUMNS, Row, Table, as_text_cell
 from memeapp.schema.errors import InputError
-from memeapp.schema.tasks import TASKS, Task, task_named
+from memeapp.schema.tasks import TASKS, Task, own_task, task_named
 
 _SPELLINGS = {
     "humor": "humour",
@@ -16,31 +19,61 @@ _SPELLINGS = {
     "motivational": "motivation",
 }
 _FLAGS = {"0": 0, "1": 1, "no": 0, "yes": 1, "n": 0, "y": 1, "false": 0, "true": 1}
+# As Excel writes TRUE and FALSE in other languages.
+_TRANSLATED = dict.fromkeys("wahr vrai verdadero verdadeiro vero waar ja oui sí si".split(), "1")
+_TRANSLATED |= dict.fromkeys("falsch faux falso onwaar nein non nee".split(), "0")
+_TICKS = frozenset("x × ✓ ✔ ✅ ☑".split())
+_UNKNOWN = frozenset("? ?? ??? - – na n/a #n/a nan null unknown unsure unclear".split())
+_NOT_LABELS = ("id", "split", *TEXT_COLUMNS)
+_MOST_CONTRADICTED = 0.1  # of a type's memes, which lack its parent
 
 
-def own_labels(rows: Sequence[Row]) -> list[str]:
-    """Columns of the user's own: those that hold only yes and no, and both."""
-    taken = {"", "id", "split", *FILE_COLUMNS, *TEXT_COLUMNS, *TASKS, *_SPELLINGS}
-    columns = [name for name in (rows[0].cells if rows else ()) if name not in taken]
-    return [
-        name
-        for name in columns
-        if {_FLAGS.get(_plain(r.cells[name])) for r in rows if r.cells[name]} == {0, 1}
-    ]
+@dataclass(frozen=True)
+class Labels:
+    by_line: dict[int, dict[str, int]]
+    notes: list[str]  # for the user: each column that is not used, or not as it might seem
+
+
+def read_labels(table: Table) -> Labels:
+    """Every column is used, or a note says why not."""
+    notes: list[str] = []
+    columns: dict[str, list[str]] = {}
+    for name, title in table.titles.items():
+        cells = [row.cells[name] for row in table]
+        if name == table.file_column or name in _NOT_LABELS or not any(cells):
+            continue
+        task = _SPELLINGS.get(name, name)
+        if task in columns:
+            raise InputError(f"{table.path} has two columns for {task}. Remove one.")
+        if _is_ticked(cells) and task_named(task).kind == "flag":
+            cells = [_from_tick(cell) for cell in cells]
+            notes.append(f'In column "{title}", a mark is taken for yes, and an empty cell for no.')
+        if task not in TASKS and (reason := _why_no_label(table, cells)):
+            notes.append(f'Column "{title}" is not used: {reason}.')
+        else:
+            columns[task] = cells
+    for child in [TASKS[name] for name in columns if name in TASKS and TASKS[name].parent]:
+        notes += _settle_child(child, columns)
+    own = [name for name in columns if name not in TASKS]
+    rows = (
+        replace(row, cells={name: cells[index] for name, cells in columns.items()})
+        for index, row in enumerate(table)
+    )
+    return Labels({row.line: labels_of(row, own, table.path) for row in rows}, notes)
 
 
 def labels_of(row: Row, own: Sequence[str], table: Path) -> dict[str, int]:
-    """A class index, level or flag for each task whose cell is filled."""
+    """A class index, level or flag for each task whose cell holds an answer."""
     labels = {}
     for column, cell in row.cells.items():
         task = _SPELLINGS.get(column, column)
-        if cell and (task in TASKS or task in own):
+        if (task in TASKS or task in own) and (value := _plain(cell)):
             allowed = _allowed(task_named(task))
-            if _plain(cell) not in allowed:
+            if value not in allowed:
                 raise InputError(
                     f'{table}, line {row.line}: {column} is "{cell}". Use one of: {", ".join(allowed)}.'
                 )
-            labels[task] = allowed[_plain(cell)]
+            labels[task] = allowed[value]
     # A child is asked only of memes that have its parent.
     return {
         task: value
@@ -70,5 +103,43 @@ def _allowed(task: Task) -> dict[str, int]:
     return numbered if task.kind == "choice" else _FLAGS | numbered
 
 
+def _is_ticked(cells: Sequence[str]) -> bool:
+    marks = set(map(_plain, cells)) - {""}
+    return len(marks) == 1 and marks <= _TICKS and not all(cells)
+
+
+def _from_tick(cell: str) -> str:
+    return "1" if _plain(cell) else cell or "0"
+
+
+def _why_no_label(table: Table, cells: Sequence[str]) -> str | None:
+    for row, cell in zip(table, cells, strict=True):
+        if _plain(cell) not in ("", *_FLAGS):
+            return f'a label of your own is yes or no, and line {row.line} has "{cell[:40]}"'
+    if len({_FLAGS[value] for value in map(_plain, cells) if value}) < 2:
+        return "it needs both yes and no, and an empty cell means unknown"
+    return None
+
+
+def _settle_child(child: Task, columns: dict[str, list[str]]) -> list[str]:
+    """A column such as "violence" is a type of misogyny only if it goes with that column."""
+    parents = [_FLAGS.get(_plain(cell)) for cell in columns.get(child.parent or "", ())]
+    pairs = zip(columns[child.name], parents, strict=False)
+    of_present = [parent for cell, parent in pairs if _FLAGS.get(_plain(cell))]
+    contradicted = of_present.count(0)
+    if parents and contradicted <= _MOST_CONTRADICTED * len(of_present):
+        note = f'"{child.name}" is left out where {child.parent} is no, as it is a kind of that.'
+        return [note] if contradicted else []
+    columns[own_task(child.name).name] = columns.pop(child.name)
+    reason = (
+        f"it is yes where {child.parent} is no" if parents else f"no {child.parent} is labelled"
+    )
+    return [f'"{child.name}" is a label of your own, and not a kind of {child.parent}: {reason}.']
+
+
 def _plain(cell: str) -> str:
-    return cell.lower().removesuffix(".0").removesuffix(",0")
+    """Empty for an unknown answer."""
+    value = unicodedata.normalize("NFKC", cell).lower().removesuffix("\ufe0f")
+    if re.fullmatch(r"\d(?:[.,]0+)?(?:e\+?0+)?", value):
+        return value[0]
+    return "" if value in _UNKNOWN else _TRANSLATED.get(value, value)

@@ -26,7 +26,7 @@ def run(options: Namespace) -> int:
     if not isinstance(base, Heads):
         raise UsageError(f'"{options.base}" is a paper\'s method, and cannot be adapted.')
     table = options.labels or _kept_labels(pipeline, options.refit)
-    examples = labelled_examples(pipeline, table, options.results)
+    examples = labelled_examples(pipeline, table, options.results, say)
     bundle, outcomes, passed_over = adapt(store, base, options.name, examples)
 
     print(

@@ -9,7 +9,7 @@ from memeapp.ocr.engines import Engine
 from memeapp.schema.errors import BundleError
 from memeapp.schema.features import BundleId, Features
 from memeapp.schema.results import Face
-from memeapp.schema.tasks import TASKS, Task, own_task
+from memeapp.schema.tasks import OWN, TASKS, Task, own_task, task_named
 from memeapp.stages import Stages
 from memeapp.store.manifest import Bundle
 from memeapp.verdicts.rules import ChoiceRule, FlagRule, MethodSettings, Rule
@@ -53,6 +53,8 @@ class Method:
 
 
 def task_of(key: str, rule: Rule) -> Task:
+    if key.removeprefix(f"{OWN}_") in TASKS.keys() - {key}:  # a user's label, named like a task
+        return task_named(key)
     is_own = key not in TASKS or (isinstance(rule, FlagRule) and rule.own)
     return own_task(key) if is_own else TASKS[key]
 

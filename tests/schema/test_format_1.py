@@ -9,7 +9,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from memeapp import Analysis
-from memeapp.adaptation.labels import labels_of, own_labels
+from memeapp.adaptation.labels import read_labels
 from memeapp.batch.formats import read_results
 from memeapp.batch.tables import read_table
 from memeapp.collection.findings import Findings
@@ -86,8 +86,7 @@ def test_vectors_of_another_encoder_are_left_out_of_a_search_and_counted(tmp_pat
 
 
 def test_the_labels_open_whole():
-    rows = read_table(FIXTURES / "labels.csv")
-    labels = [labels_of(row, own_labels(rows), FIXTURES) for row in rows]
+    labels = list(read_labels(read_table(FIXTURES / "labels.csv")).by_line.values())
     assert len(labels) == 12
     assert labels[0] == {"sentiment": 2, "humour": 1, "offence": 0, "misogyny": 0, "space": 1}
     assert all(each.keys() == labels[0].keys() for each in labels)

@@ -1,11 +1,12 @@
 """Meme datasets other than the default's: Memotion 1 and 2, MAMI, and a user's own table."""
 
 import re
+import sys
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
-from memeapp.adaptation.labels import labels_of, own_labels
+from memeapp.adaptation.labels import labels_of, read_labels
 from memeapp.batch.tables import FILE_COLUMNS, TEXT_COLUMNS, Row, read_table
 from memeapp.schema.errors import InputError
 from memeapp.schema.tasks import MISOGYNY_TYPES
@@ -38,10 +39,10 @@ def memotion(folder: Path) -> list[Example]:
 def own_table(data: Path) -> list[Example]:
     """A labels table (or a folder with `labels.csv`), with its pictures beside or below it."""
     table = data / "labels.csv" if data.is_dir() else data
-    own = own_labels(read_table(table))
-    return _examples(
-        table.parent, [table], FILE_COLUMNS, lambda row, path: labels_of(row, own, path)
-    )
+    labels = read_labels(read_table(table))
+    for note in labels.notes:
+        print(note, file=sys.stderr)
+    return _examples(table.parent, [table], FILE_COLUMNS, lambda row, _: labels.by_line[row.line])
 
 
 def mami(folder: Path) -> list[Example]:
