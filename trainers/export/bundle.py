@@ -75,7 +75,8 @@ class Export:
         (self.folder / f"{name}.graph.onnx").write_bytes(model.SerializeToString())
         found = CPU.session(fill(model, self._paths).SerializeToString()).run(None, inputs)[0]
         if expected is not None:
-            np.testing.assert_allclose(found, expected, atol=0.01 * np.abs(expected).max())
+            tolerance = 0.01 * np.abs(expected).max()
+            np.testing.assert_allclose(found, expected, atol=tolerance, equal_nan=False)
         check = {key: np.ascontiguousarray(value) for key, value in inputs.items()}
         save_file(check | {"expected": found}, self.folder / f"{name}.check.safetensors")
         self._networks[name] = ["cpu", "gpu"] if gpu else ["cpu"]

@@ -98,7 +98,9 @@ def tune(
         total = outputs.loss(logits, truth, guesses.where(taught, torch.nan))
         if model.probes is teacher.probes:
             misses = functional.mse_loss(vectors, wanted, reduction="none") * taught
-            total = total + _VECTOR_WEIGHT * misses.mean() / wanted.var(0).mean()
+            # A batch of one, or of texts that the teacher is not shown, has no spread.
+            spread = wanted.var(0, correction=0).mean().clamp(min=1e-3)
+            total = total + _VECTOR_WEIGHT * misses.mean() / spread
         return total
 
     trained = [weight for weight in model.to(DEVICE).parameters() if weight.requires_grad]
