@@ -15,7 +15,7 @@ from memeapp.media.pictures import Picture, Pixels
 
 Glimpse = NDArray[np.uint8]  # (height * 3 / 2, width): a tiny frame, its colour below its grey
 _GLIMPSE_SIDE = 192  # of a square with the same area
-_GLIMPSE_STEP = 12  # its sides are multiples of this
+_GLIMPSE_STEP = 8  # its sides are multiples of this
 _COVER_WITHIN = 90  # frames
 
 

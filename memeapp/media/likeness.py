@@ -11,25 +11,31 @@ from memeapp.media.pictures import Floats, Picture
 _RIPPLE = 12  # how far compression moves a pixel of a glimpse
 _CLEAR = 24  # a difference that anyone would see
 _INSET = 0.01  # the share of pixels that makes another picture
+_MOSTLY = 0.15  # and the share that may differ before a still camera
 _OUTLINE, _PAN = 20, 4  # a shot's outline, and how far it may shift, in its pixels
-_LINE_HEIGHT = 20  # pixels at which lines of writing are compared
-_LETTER_CHANGED = 0.3  # of the energy of a line's strokes
+_LINE_HEIGHT, _RIM = 20, 5  # pixels at which lines of writing are compared
+_LETTER_CHANGED = 0.4  # of the energy of a line's strokes
 
 
 def is_identical(first: Glimpse, second: Glimpse) -> bool:
     return cv2.norm(first, second, cv2.NORM_INF) <= _RIPPLE
 
 
-def unexplained(before: Glimpse, after: Glimpse, reach: int) -> Glimpse:
-    """How far each pixel lies outside all the values that were within reach of it before."""
-    near = np.ones((2 * reach + 1,) * 2, np.uint8)
+def is_mostly_identical(first: Glimpse, second: Glimpse) -> bool:
+    """Whether the camera has not moved."""
+    return np.count_nonzero(cv2.absdiff(first, second) > _RIPPLE) < _MOSTLY * first.size
+
+
+def unexplained(before: Glimpse, after: Glimpse) -> Glimpse:
+    """How far each pixel lies outside all the values that were around it before."""
+    near = np.ones((3, 3), np.uint8)
     brighter = cv2.subtract(after, cv2.dilate(before, near))
     return np.asarray(cv2.max(brighter, cv2.subtract(cv2.erode(before, near), after)))
 
 
 def is_another_picture(first: Glimpse, second: Glimpse) -> bool:
     """Whether one has something that the other lacks."""
-    either = np.maximum(unexplained(first, second, 1), unexplained(second, first, 1))
+    either = np.maximum(unexplained(first, second), unexplained(second, first))
     return np.count_nonzero(either > _CLEAR) > _INSET * either.size
 
 
@@ -67,5 +73,8 @@ def _outline(glimpse: Glimpse) -> Floats:
 
 
 def _strokes(picture: Picture, corners: Floats, width: int) -> Floats:
+    """The fine detail of a line, without its margins."""
     grey = cv2.cvtColor(picture.patch(corners, width, _LINE_HEIGHT), cv2.COLOR_RGB2GRAY)
-    return np.asarray(grey.astype(np.float32) - cv2.blur(grey, (5, 5)))
+    end = min(_LINE_HEIGHT // 2, width // 4)
+    strokes = (grey.astype(np.float32) - cv2.blur(grey, (5, 5)))[_RIM:-_RIM, end:-end]
+    return np.asarray(strokes)

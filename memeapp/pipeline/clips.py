@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
+from difflib import SequenceMatcher
 from typing import Any
 
 from memeapp.media.clips import Footage
@@ -14,6 +15,7 @@ from memeapp.schema.features import BundleId, Features, SceneFeatures
 from memeapp.schema.results import Analysis, Caption, Line, Scene
 
 _IN_HAND = 3  # scenes that may wait to be judged, each holding a full frame
+_SURE = 0.9  # of a reading
 _LEAST_START = 4  # letters; a shorter line is not taken for the start of a longer one
 
 
@@ -46,7 +48,7 @@ def judge_scenes(
         notes=tuple(notes.about_file(footage, finder.overwhelmed)),
         features=main.features and replace(main.features, scenes=held),
     )
-    return whole, _merged([scene.caption for scene in judged])
+    return whole, _merged(_without_entrances(judged))
 
 
 def retimed(
@@ -109,8 +111,39 @@ def recaptioned(
 
 def _prominence(scene: FoundScene, result: Analysis) -> tuple[bool, float, float]:
     """The main scene is the worst of those that are flagged, or else the one shown longest."""
-    seconds = sum(end - start for start, end in scene.spans)
-    return bool(result.blocklist), (result.risk or 0) if result.flagged else -1, round(seconds, 3)
+    return (
+        bool(result.blocklist),
+        (result.risk or 0) if result.flagged else -1,
+        round(scene.seconds, 3),
+    )
+
+
+def _without_entrances(judged: Mapping[FoundScene, Analysis]) -> list[Caption]:
+    """A caption that slides, spins or fades in is misread on its way. Those readings are judged
+    in their own scenes, but unless one is flagged they neither enter the whole nor cast doubt on it.
+    """
+    lasting = [scene for scene in judged if not scene.is_fleeting]
+    settled = {letters(line.text) for scene in lasting for line in scene.caption.lines}
+
+    def is_real(line: Line) -> bool:
+        own = letters(line.text)
+        is_speck = len(own) < 2 and not own.isascii()
+        return line.score >= _SURE and not is_speck and not any(_is_part(own, s) for s in settled)
+
+    def kept(caption: Caption) -> Caption:
+        lines = tuple(filter(is_real, caption.lines))
+        return Caption(joined(lines), lines)
+
+    return [
+        kept(scene.caption) if scene.is_fleeting and not result.flagged else scene.caption
+        for scene, result in judged.items()
+    ]
+
+
+def _is_part(reading: str, whole: str) -> bool:
+    blocks = SequenceMatcher(None, reading, whole).get_matching_blocks()
+    shared = sum(block.size for block in blocks if block.size > 1)
+    return len(reading) > _LEAST_START and shared >= 0.55 * len(reading)
 
 
 def _merged(captions: Sequence[Caption]) -> Caption:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 
 import numpy as np
@@ -14,6 +14,7 @@ from memeapp.media.likeness import (
     is_another_picture,
     is_another_shot,
     is_identical,
+    is_mostly_identical,
 )
 from memeapp.media.pictures import Floats, Picture
 from memeapp.ocr.strips import Strip
@@ -22,6 +23,7 @@ from memeapp.schema.results import Caption, Line
 Locate = Callable[[Picture], Sequence[Strip]]
 _FREE_READS, _READS_A_SECOND = 150, 3  # past these, a clip is looked at only once a second
 _TYPING = 0.5  # seconds; a caption that grows sooner is being typed out
+_FLEETING = 0.25  # seconds
 _MISREAD = 2  # characters by which two readings of one caption may differ
 _IN_MOTION = (Change.STIR, Change.TIME)
 
@@ -39,10 +41,20 @@ class FoundScene:
     start: float  # of the frame that stands for it
     glimpse: Glimpse
     caption: Caption
+    came_in_motion: bool
     spans: list[tuple[float, float]] = field(default_factory=list)  # seconds
 
     def __post_init__(self) -> None:
         self.letters = letters(self.caption.value)
+
+    @property
+    def seconds(self) -> float:
+        return sum(end - start for start, end in self.spans)
+
+    @property
+    def is_fleeting(self) -> bool:
+        """It may be no more than a caption caught halfway through its entrance."""
+        return self.came_in_motion and self.seconds < _FLEETING
 
 
 class SceneFinder:
@@ -104,19 +116,20 @@ class SceneFinder:
                     self._watcher.stay_alert()
                 return scene, None
         picture = frame.picture()
+        if change is Change.REST and current:
+            # Before a still camera every difference counts. One that has moved explains most.
+            is_still = is_mostly_identical(current.glimpse, frame.glimpse)
+            change = Change.PICTURE if is_still else Change.TIME
         is_unchanged = change in _IN_MOTION and self._has_same_writing(picture)
         caption = current.caption if current and is_unchanged else self._caption(picture)
-        new = FoundScene(frame.start, frame.glimpse, caption)
-        is_another = (
-            is_another_picture if change in (Change.PICTURE, Change.REST) else is_another_shot
-        )
+        new = FoundScene(frame.start, frame.glimpse, caption, change in _IN_MOTION)
         if current and change is Change.TIME and is_misreading(current.letters, new.letters):
             new.letters = current.letters
         for scene in [current, *self._scenes] if current else []:
-            if scene.letters == new.letters and not is_another(scene.glimpse, frame.glimpse):
+            if scene.letters == new.letters and _shows_the_same(scene, frame, change):
                 return scene, None
         if is_unchanged:  # its lines must be this frame's own
-            new = FoundScene(frame.start, frame.glimpse, self._caption(picture))
+            new = replace(new, caption=self._caption(picture))
         self._scenes.append(new)
         return new, picture
 
@@ -141,6 +154,12 @@ class SceneFinder:
 
 def letters(text: str) -> str:
     return re.sub(r"\W", "", text.casefold())
+
+
+def _shows_the_same(scene: FoundScene, frame: Frame, change: Change) -> bool:
+    """Where motion can account for a difference, only another shot is another picture."""
+    is_another = is_another_picture if change is Change.PICTURE else is_another_shot
+    return not is_another(scene.glimpse, frame.glimpse)
 
 
 def _is_typing(earlier: FoundScene, later: FoundScene) -> bool:
