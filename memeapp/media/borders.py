@@ -29,10 +29,16 @@ def content_box(pixels: Pixels) -> tuple[int, int, int, int]:
         box = left, top, right, bottom
 
 
+def inner_box(picture: Picture) -> tuple[int, int, int, int]:
+    """`content_box`, without decoding a large photo in full."""
+    shrink = round(picture.width / picture.overview.shape[1])
+    left, top, right, bottom = (edge * shrink for edge in content_box(picture.overview))
+    return left, top, min(right, picture.width), min(bottom, picture.height)
+
+
 def trimmed(picture: Picture) -> Picture:
-    left, top, right, bottom = content_box(picture.pixels)
-    whole = (right - left, bottom - top) == (picture.width, picture.height)
-    return picture if whole else Picture(picture.pixels[top:bottom, left:right], picture.frame)
+    box = inner_box(picture)
+    return picture if box == (0, 0, picture.width, picture.height) else picture.cropped(box)
 
 
 def _plain_lines(lines: Pixels) -> int:

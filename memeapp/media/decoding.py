@@ -19,7 +19,7 @@ from memeapp.media.clips import Clip, Footage
 from memeapp.media.colours import to_rgb
 from memeapp.media.containers import SIGNATURE_BYTES, video_type
 from memeapp.media.limits import MAX_BYTES, MAX_PIXELS, check_pixels
-from memeapp.media.photos import Photo, is_large_jpeg
+from memeapp.media.photos import is_large_jpeg, reduced_photo
 from memeapp.media.pictures import Picture
 from memeapp.schema.errors import InputError
 
@@ -111,7 +111,7 @@ def _opened(source: PictureLike) -> Picture | Footage:
             return Animation(partial(_image, source))
         if not isinstance(source, Image.Image) and is_large_jpeg(image):
             with _open(source) as file:
-                return Photo(image, file.read())
+                return reduced_photo(image, file.read())
         return Picture(to_rgb(image))
 
 

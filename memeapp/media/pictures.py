@@ -25,6 +25,15 @@ class Picture:
         """At full size, which for a large photo means decoding it again: prefer a smaller view."""
         return self._halved(1)
 
+    @property
+    def overview(self) -> Pixels:
+        """The largest copy that costs nothing: all the pixels, except of a large photo."""
+        return self._halvings[0]
+
+    def cropped(self, box: tuple[int, int, int, int]) -> "Picture":
+        left, top, right, bottom = box
+        return Picture(self.pixels[top:bottom, left:right], self.frame)
+
     def resized(self, width: int, height: int) -> Pixels:
         level = self._halved(min(self.width / width, self.height / height))
         shrinking = width * height < level.shape[0] * level.shape[1]
