@@ -14,6 +14,7 @@ from memeapp.media.pictures import Floats
 _LONGEST_GAP = 0.95  # seconds between looks, so that nothing lasts a second unseen
 _NOISE = 8  # the mean change in a cell, a square of a glimpse, that compression can cause
 _STILL = 3  # and one that counts as none
+_JERK = 20  # and the unexplained change that a jerk of the camera can cause
 _SURPRISE = 2.5  # times the change that is usual in that place
 _USUAL_HALF_LIFE, _RECENT_HALF_LIFE = 1.0, 0.3  # seconds
 _PAUSE = 0.25  # seconds without change that count as rest
@@ -83,7 +84,8 @@ class Watcher:
         if jumped[..., 1].mean() > _INSET:
             return Change.PICTURE
         is_alone = jumped.any() and (moved[..., 0] > _STILL).mean() < _INSET
-        return Change.DETAIL if is_alone or jumped[..., 1].any() else Change.STIR
+        is_clear = (jumped[..., 1] & (moved[..., 1] > _JERK)).any()
+        return Change.DETAIL if is_alone or is_clear else Change.STIR
 
     def _learn(self, motion: Floats) -> None:
         """One change by itself teaches nothing: a new caption must not hide the next."""
