@@ -144,6 +144,7 @@ def _timings(analyzer: Analyzer, paths: Sequence[Path], stock: Run, glue: Run) -
     ]
     with interfaces.running_app() as url:
         rows.append(row("HTTP API, one meme", interfaces.api_pace(url, paths)))
+        rows.append(row("HTTP API, eight clients", interfaces.api_pace(url, enough, clients=8)))
         rows.append(row("Browser, one meme", interfaces.browser_pace(url, paths[:11])))
     stages = interfaces.stage_paces(analyzer, paths)
     rows += [row(f"Stage: {name}", seconds, stage(name)) for name, seconds in stages.items()]

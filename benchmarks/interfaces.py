@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -57,11 +58,19 @@ def running_app() -> Iterator[str]:
             app.terminate()
 
 
-def api_pace(url: str, paths: Sequence[Path]) -> float:
-    from gradio_client import Client, handle_file
+def api_pace(url: str, paths: Sequence[Path], clients: int = 1) -> float:
+    """Of /v1/analyze, with this many requests in hand at once."""
+    import httpx
 
-    client = Client(url, verbose=False)
-    return pace(lambda path: client.predict(handle_file(path), api_name="/analyze"), paths)
+    with httpx.Client(base_url=url, timeout=None) as http, ThreadPoolExecutor(clients) as pool:
+
+        def ask(path: Path) -> None:
+            http.post("v1/analyze", files={"file": path.read_bytes()}).raise_for_status()
+
+        ask(paths[0])
+        start = time.perf_counter()
+        list(pool.map(ask, paths))
+        return (time.perf_counter() - start) / len(paths)
 
 
 def browser_pace(url: str, paths: Sequence[Path]) -> float:
@@ -74,11 +83,9 @@ def browser_pace(url: str, paths: Sequence[Path]) -> float:
         seconds = []
         for path in paths:
             chooser = page.locator("#picture input[type=file]")
-            chooser.wait_for(state="attached")
+            page.locator(".m-screen[aria-busy=false]").wait_for()
             start = time.perf_counter()
             chooser.set_input_files(path)
             page.wait_for_function("document.querySelector('#sentiment .m-verdict')")
             seconds.append(time.perf_counter() - start)
-            page.locator("#picture").get_by_label("Remove Image").click()
-            page.locator("#sentiment .m-empty").wait_for()
     return sum(seconds[1:]) / len(seconds[1:])

@@ -13,9 +13,11 @@ from memeapp.batch.inputs import Item, read_item
 from memeapp.collection.findings import Findings
 from memeapp.media.decoding import decode
 from memeapp.media.pictures import Picture
+from memeapp.pages import wording
+from memeapp.pages.wording import count_of as count_of
 from memeapp.runtime.workers import cores, in_order
 from memeapp.schema.errors import InputError
-from memeapp.schema.tasks import flags_of
+from memeapp.schema.tasks import flags_of, task_named
 
 STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
 # Gradio passes a page through two template engines of its own; these are their signs.
@@ -37,12 +39,9 @@ _PAGES = Environment(
     lstrip_blocks=True,
 )
 _PAGES.filters["percent"] = lambda share: f"{share:.0%}"
-_PAGES.globals["flags_of"] = flags_of
-_PAGES.globals["style"] = Markup(STYLE)
-
-
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+_PAGES.globals.update(
+    flags_of=flags_of, task_named=task_named, wording=wording, style=Markup(STYLE)
+)
 
 
 def render(page: str, macro: str, *arguments: Any) -> str:

@@ -27,13 +27,9 @@ class FaceEncoder:
     """
 
     def __init__(self) -> None:
-        models = find_spec("face_recognition_models")
-        if models is None or find_spec("dlib") is None:
-            missing = "dlib" if find_spec("dlib") is None else "face_recognition_models"
-            raise MissingExtraError(f"{missing}, which the cdel method needs,", "cdel")
+        folder = _dlib_models()
         import dlib
 
-        folder = Path(str(models.origin)).parent / "models"
         self._detector = dlib.get_frontal_face_detector()
         self._shape = dlib.shape_predictor(str(folder / "shape_predictor_5_face_landmarks.dat"))
         self._network = dlib.face_recognition_model_v1(
@@ -51,6 +47,14 @@ class FaceEncoder:
             return np.array(self._network.compute_face_descriptor(pixels, shape), np.float32)
 
 
+def _dlib_models() -> Path:
+    models = find_spec("face_recognition_models")
+    if models is None or find_spec("dlib") is None:
+        missing = "dlib" if find_spec("dlib") is None else "face_recognition_models"
+        raise MissingExtraError(f"{missing}, which the cdel method needs,", "cdel")
+    return Path(str(models.origin)).parent / "models"
+
+
 def cluster_of(encoding: Floats | None, centres: Floats) -> int:
     if encoding is None:
         return FACELESS
@@ -64,6 +68,10 @@ class Cdel(MemeSystem):
         self._faces = stages.once(FaceEncoder)
         self._centres = load_file(bundle.file("clusters.safetensors"))["centres"]
         self._vocabulary = numbered(self.settings["words"].split())
+
+    @classmethod
+    def check_extras(cls) -> None:
+        _dlib_models()
 
     def picture_features(self, picture: Picture) -> tuple[Floats, int]:
         vector = self.backbones.pooled(self.settings["picture"], picture, self.settings["side"])

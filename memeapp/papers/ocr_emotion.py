@@ -1,6 +1,7 @@
 """A text detector that feeds Tesseract, and a face's expression in six classes."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +62,11 @@ def densenet_features(backbones: Backbones, crop: NDArray[np.uint8], side: int) 
 
 
 class OcrEmotion(System):
+    @classmethod
+    @cache
+    def check_extras(cls) -> None:
+        Tesseract(())
+
     def engine(self) -> Engine:
         return self.stages.once(
             DetectedTesseract, self.stages, self.bundle.manifest.requires.get("ocr")

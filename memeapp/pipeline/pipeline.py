@@ -125,6 +125,18 @@ class Pipeline:
             analysis = clips.retimed(analysis, features, self.judge)
         return self._judged(replace(analysis, bundles=bundles), Caption(text), features)
 
+    def rejudge(self, analysis: Analysis) -> Analysis:
+        """The same meme and caption, as it was read, under this pipeline's thresholds and post."""
+        caption, features = analysis.text, analysis.features
+        assert caption and features
+        if analysis.post != self.post or not features.captions.keys() >= {*self.caption_encoders}:
+            try:
+                self._check_words(caption.value, has_picture=analysis.width is not None)
+            except InputError as error:
+                return self.failure(analysis.source, error)
+            features = self.with_caption(features, caption.value)
+        return self._judged(analysis, caption, features)
+
     def can_revise(self, analysis: Analysis) -> bool:
         """Whether it holds all that these methods need of its picture."""
         features = analysis.features

@@ -28,6 +28,12 @@ def named_methods(store: Store) -> dict[str, Bundle]:
     }
 
 
+def kind_of(bundle: Bundle) -> type[Method]:
+    if (kind := METHODS.get(bundle.settings.get("system", bundle.manifest.kind))) is None:
+        raise BundleError(f'Bundle "{bundle.manifest.name}" is not a method that memeapp knows.')
+    return kind
+
+
 def default_heads(stages: Stages) -> Heads:
     return stages.once(_load_default, stages)
 
@@ -51,6 +57,4 @@ def _load(stages: Stages, name: str) -> Method:
         raise BundleError(faults[0])
     else:
         raise UsageError(f'Unknown method "{name}". Choose from: default, {", ".join(known)}.')
-    if (kind := METHODS.get(bundle.settings.get("system", bundle.manifest.kind))) is None:
-        raise BundleError(f'Bundle "{bundle.manifest.name}" is not a method that memeapp knows.')
-    return kind(bundle, stages)
+    return kind_of(bundle)(bundle, stages)

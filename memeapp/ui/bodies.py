@@ -2,11 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from fastapi import HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
 from starlette.types import Message
 
 from memeapp.ui.uploads import Uploads
+
+Model = TypeVar("Model", bound=BaseModel)
+_JSON_BYTES = 2_000_000
 
 
 @contextmanager
@@ -34,3 +40,12 @@ def limited(request: Request, most: int, uploads: Uploads) -> Iterator[Request]:
         yield Request(request.scope, receive)
     finally:
         uploads.arriving -= arrived
+
+
+async def json_body(request: Request, kind: type[Model], uploads: Uploads) -> Model:
+    """FastAPI's own parameters would read a body of any size."""
+    with limited(request, _JSON_BYTES, uploads) as bounded:
+        try:
+            return kind.model_validate_json(await bounded.body())
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from error

@@ -23,7 +23,7 @@ from memeapp.schema.results import Analysis
 from memeapp.ui.browsing import PAGE, OpenCollection, Query, Visit, filters, uploaded_items
 from memeapp.ui.events import Values, clickable, on, shown_errors
 from memeapp.ui.identity import identity_of
-from memeapp.ui.meme_tab import MemeTab
+from memeapp.ui.meme.screen import MemeScreen
 from memeapp.ui.uploads import Uploads
 
 Thing = TypeVar("Thing")
@@ -37,7 +37,9 @@ _FOCUS = {
 
 
 class CollectionTab:
-    def __init__(self, pipeline: Pipeline, uploads: Uploads, meme: MemeTab, tabs: gr.Tabs) -> None:
+    def __init__(
+        self, pipeline: Pipeline, uploads: Uploads, meme: MemeScreen, tabs: gr.Tabs
+    ) -> None:
         self._pipeline, self._uploads, self._meme, self._tabs = pipeline, uploads, meme, tabs
         # All visitors' batches take turns at these, one meme at a time. Single memes need none.
         self._turns = threading.Semaphore(pipeline.workers)
@@ -86,7 +88,7 @@ class CollectionTab:
         run = on(
             [start.click, self._path.submit],
             self._run,
-            [self._visit, self._files, self._path, *meme.inputs],
+            [self._visit, self._files, self._path, meme.component],
             loaded,
             concurrency_limit=20,
             trigger_mode="once",
@@ -100,8 +102,8 @@ class CollectionTab:
         on(
             [self._gallery.click, self._templates.click],
             self._clicked,
-            [*asked, *meme.inputs],
-            [*gallery, self._views, tabs, *meme.outputs],
+            [*asked, meme.component],
+            [*gallery, self._views, tabs, meme.component],
         )
         for name, button in exports.items():
             on([button.click], self._exporter(name), [self._visit], [self._download])
@@ -123,13 +125,16 @@ class CollectionTab:
                 for label, step in (("Previous", -1), ("Back to all", 0), ("Next", 1))
             }
 
-    def _run(self, values: Values) -> Iterator[Values]:
+    def _run(self, values: Values, request: gr.Request) -> Iterator[Values]:
         visit: Visit = values[self._visit]
         visit.stop.clear()
         typed = "" if self._uploads.shared else values[self._path].strip().strip('"')
         paths = [str(Path(typed).expanduser())] if typed else values[self._files] or []
         earlier = [Path(path) for path in paths if path.lower().endswith(_RESULT_FILES)]
-        with shown_errors(), closing(Batch(self._meme.chosen(values))) as batch:
+        with (
+            shown_errors(),
+            closing(Batch(self._meme.pipeline(values[self._meme.component], request))) as batch,
+        ):
             others = [path for path in paths if Path(path) not in earlier]
             items = list(
                 batch.inputs.expand(others) if typed else uploaded_items(others, batch.inputs)
@@ -232,9 +237,9 @@ class CollectionTab:
             visit.focus = (kind, index)
             return self._turn(None, values) | {self._views: gr.Tabs(selected="queue")}
         result, text = visit.open.findings.result(index), visit.open.findings.table.text[index]
-        return self._meme.open(values, visit.open.item(index), request, result, text) | {
-            self._tabs: gr.Tabs(selected="meme")
-        }
+        screen = self._meme.component
+        opened = self._meme.opening(values[screen], request, visit.open.item(index), result, text)
+        return {screen: opened, self._tabs: gr.Tabs(selected="meme")}
 
     def _exporter(self, name: str) -> Callable[[Values, gr.Request], Values]:
         def export(values: Values, request: gr.Request) -> Values:

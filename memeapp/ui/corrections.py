@@ -1,9 +1,11 @@
 """The form in which a user corrects a meme's labels. They are kept in the browser until exported."""
 
-from collections.abc import Callable
+import hashlib
+from contextlib import suppress
 from typing import Any
 
 import gradio as gr
+from fastapi import HTTPException
 
 from memeapp import pages
 from memeapp.adaptation.labels import write_labels
@@ -11,18 +13,13 @@ from memeapp.schema.results import Analysis, Choice, Verdict
 from memeapp.schema.tasks import TASKS, Task
 from memeapp.ui.events import Values, on
 from memeapp.ui.identity import identity_of
+from memeapp.ui.meme.screen import MemeScreen
 from memeapp.ui.uploads import Uploads
 
 
 class Corrections:
-    def __init__(
-        self,
-        uploads: Uploads,
-        current: gr.State,
-        describe: Callable[[Any], tuple[str, str, str] | None],
-    ) -> None:
-        """`describe` gives the current meme's key, file name and caption."""
-        self._uploads, self._current, self._describe = uploads, current, describe
+    def __init__(self, uploads: Uploads, screen: MemeScreen) -> None:
+        self._uploads, self._screen, self._filled_from = uploads, screen, gr.State((None, None))
         # The secret guards nothing: it only has to stay the same between runs.
         self._kept = gr.BrowserState({}, storage_key="memeapp-corrections-1", secret="memeapp")
         with gr.Accordion("Correct the labels", open=False):
@@ -57,8 +54,14 @@ class Corrections:
         on(
             [save.click],
             self._save,
-            [*self.fields, self._own, self._kept, current],
+            [*self.fields, self._own, self._kept, screen.component],
             [self._kept, self._status],
+        )
+        on(
+            [screen.judged],
+            self._refill,
+            [screen.component, self._filled_from],
+            [*self.fields, self._filled_from],
         )
         on([export.click], self._export, [self._kept], [self._file])
         forget.click(
@@ -81,14 +84,26 @@ class Corrections:
         earlier = self._answers(before)
         return {box: answer for box, answer in answers.items() if answer != earlier[box]}
 
+    def _refill(self, values: Values, request: gr.Request) -> Values:
+        state, result = values[self._screen.component], None
+        with suppress(HTTPException):  # the screen says that the file is gone
+            result = self._screen.shown(state, request).result
+        file, before = values[self._filled_from]
+        form = self.filled(result, before if file == state["file"] else None)
+        return form | {self._filled_from: (state["file"], result)}
+
     def _answers(self, result: Analysis | None) -> Values:
         verdicts = result.verdicts if result else {}
         return {box: _answer(task, verdicts.get(task.name)) for task, box in self._boxes.items()}
 
-    def _save(self, values: Values) -> Values:
-        if not (meme := self._describe(values[self._current])):
+    def _save(self, values: Values, request: gr.Request) -> Values:
+        shown = self._screen.shown(values[self._screen.component], request)
+        if not (shown.file and shown.result and shown.result.features):
             raise gr.Error("Open a picture first.", print_exception=False)
-        key, file, caption = meme
+        file, caption = shown.file.name, shown.caption
+        # Pasted pictures all have one name, so the key comes from the picture too.
+        picture = shown.result.features.to_dict()["picture"]
+        key = hashlib.sha256(ascii((file, picture)).encode()).hexdigest()[:16]
         cells: dict[str, Any] = {"file": file, "caption": caption}
         for task, box in self._boxes.items():
             cells[task.name] = int(bool(values[box])) if task.kind == "flag" else values[box] or ""

@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -21,6 +22,13 @@ _CLICKS = """element.addEventListener('click', (event) => {
 
 def clickable(value: str = "", **options: Any) -> gr.HTML:
     return gr.HTML(value, js_on_load=_CLICKS, **options)
+
+
+def scripted(frame: str, script: str, value: Any = None) -> gr.HTML:
+    """A fixed frame that a script of ours fills from our routes. Gradio only carries its value."""
+    folder = Path(__file__).parent / "scripts"
+    code = "".join((folder / f"{name}.js").read_text("utf-8") for name in ("common", script))
+    return gr.HTML(value, html_template=frame, js_on_load=code)
 
 
 def on(

@@ -7,10 +7,11 @@ from typing import Any
 import gradio as gr
 
 from memeapp import pages
-from memeapp.store.inventory import inventory
 from memeapp.ui.collection_tab import CollectionTab
+from memeapp.ui.corrections import Corrections
 from memeapp.ui.identity import identity_of
-from memeapp.ui.meme_tab import MemeTab
+from memeapp.ui.meme.screen import MemeScreen
+from memeapp.ui.models import models_tab
 from memeapp.ui.site import Site
 from memeapp.ui.uploads import KEPT_SECONDS
 
@@ -22,11 +23,6 @@ def build(site: Site) -> gr.Blocks:
         """Analyse a picture, a text, or both. A text replaces OCR."""
         result = pipeline.analyze(picture, text=text or (None if picture else ""))
         return replace(result, source=Path(picture).name if picture else None).to_dict()
-
-    def models() -> str:
-        return pages.render(
-            "meme", "models", inventory(pipeline.store, pipeline.device), pipeline.device
-        )
 
     def heading(account: str | None = None) -> str:
         hours = KEPT_SECONDS // 3600 if site.shared else None
@@ -41,11 +37,12 @@ def build(site: Site) -> gr.Blocks:
         )
         with gr.Tabs() as tabs:
             with gr.Tab("One meme", id="meme"):
-                meme = MemeTab(pipeline, uploads)
+                meme = MemeScreen(site)
+                Corrections(uploads, meme)
             with gr.Tab("Collection"):
                 CollectionTab(pipeline, uploads, meme, tabs)
-            with gr.Tab("Models") as tab:
-                tab.select(models, outputs=gr.HTML(elem_id="models"), api_visibility="private")
+            with gr.Tab("Models"):
+                models_tab(site)
         inputs = [gr.File(visible=False), gr.Textbox("", visible=False)]
         gr.Button(visible=False).click(
             analyze,

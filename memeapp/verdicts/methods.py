@@ -33,6 +33,10 @@ class Method:
                     f'Bundle "{self.name}" has a rule that does not suit {task.name}.'
                 )
 
+    @classmethod
+    def check_extras(cls) -> None:
+        """Raises if a package or program that it needs is missing. It needs no bundle."""
+
     def engine(self) -> Engine | None:
         return None
 

@@ -16,6 +16,8 @@ from memeapp.schema.tasks import TASKS, Task
 from memeapp.store.store import Store
 from memeapp.ui.browsing import OpenCollection, Query, filters
 from memeapp.ui.corrections import Corrections
+from memeapp.ui.meme.screen import MemeScreen
+from memeapp.ui.site import Site
 from memeapp.ui.uploads import Uploads
 from tests.store.releases import write_heads
 from trainers.datasets.examples import Example
@@ -64,12 +66,13 @@ def test_it_is_in_charts_filters_and_pages(declared, analyzer, tmp_path):
     assert "scam" in filters()
     shown = OpenCollection(findings, tmp_path, {}, False).matching(Query(only="scam"), None)
     assert shown.tolist() == [1]
-    assert "Scam" in pages.render("meme", "misogyny", results[1], pipeline_of(declared).rules)
+    assert "Scam" in pages.render("meme", "harm", results[1], pipeline_of(declared).rules)
 
 
 def test_it_is_in_the_form(declared, tmp_path):
     with gr.Blocks():
-        form = Corrections(Uploads(tmp_path, False), gr.State(), lambda _: None)
+        site = Site(pipeline_of(declared), Uploads(tmp_path, False))
+        form = Corrections(site.uploads, MemeScreen(site))
     filled = form.filled(declared.analyze(text=TEXTS[0]), None)
     assert {box.label: value for box, value in filled.items()}["Scam"] is True
 

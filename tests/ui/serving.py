@@ -39,15 +39,34 @@ def tab(page, name):
     page.get_by_role("tab", name=name, exact=True).click()
 
 
-def upload(page, path):
-    page.locator("#picture input[type=file]").set_input_files(path)
+def settled(page):
+    """Waits until the One meme screen shows the answer for its state."""
+    page.locator(".m-screen[aria-busy=false]").wait_for(state="attached")
+
+
+def visit(page, url):
+    page.goto(url)
+    settled(page)
+
+
+def upload(page, file, name="meme.png"):
+    """A path, or a file's content."""
+    if isinstance(file, bytes):
+        file = {"name": name, "mimeType": "application/octet-stream", "buffer": file}
+    page.locator("#picture input[type=file]").set_input_files(file)
+
+
+def log_in(page, user, password):
+    page.get_by_label("User name").fill(user)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Sign in").click()
 
 
 def main_job(page, url):
     """Upload a meme, see four tabs filled, edit the caption, and see the verdict change."""
     hosts = set()
     page.on("request", lambda request: hosts.add(urlsplit(request.url).netloc))
-    page.goto(url)
+    visit(page, url)
     upload(page, EXAMPLES / "astronaut.jpg")
     caption = page.locator("#caption textarea")
     expect(caption).to_have_value("BELIEVE IN YOURSELF YOU CAN REACH THE STARS")

@@ -2,12 +2,11 @@ import csv
 import zipfile
 
 import httpx
-import pytest
 from gradio_client import Client, handle_file
 from playwright.sync_api import expect
 
-from tests.samples import CAPTION, EXAMPLES, HATEFUL, card, encoded
-from tests.ui.serving import main_job, tab, upload
+from tests.samples import EXAMPLES, HATEFUL, card, encoded
+from tests.ui.serving import main_job, tab, visit
 
 
 def downloaded(page, link):
@@ -29,49 +28,20 @@ def test_the_endpoint_returns_the_library_s_result(url, analyzer):
     assert client.predict(text=HATEFUL, api_name="/analyze")["misogyny"]["present"]
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("clear.png", encoded(card(mode="RGBA", paper=(0, 0, 0, 0)))),
-        ("phone.heic", encoded(card(), "HEIF")),
-    ],
-    ids=["transparent", "heic"],
-)
-def test_an_upload_reaches_our_own_decoder(page, url, tmp_path, name, content):
-    (tmp_path / name).write_bytes(content)
-    page.goto(url)
-    upload(page, tmp_path / name)
-    expect(page.locator("#caption textarea")).to_have_value(CAPTION)
-
-
-def test_a_bad_upload_names_the_cause(page, url, tmp_path):
-    (tmp_path / "page.jpg").write_text("<html>")
-    page.goto(url)
-    upload(page, tmp_path / "page.jpg")
-    expect(page.locator("#sentiment")).to_contain_text("This is not a picture")
-
-
-def test_a_caption_stays_text_in_the_explanation(page, url):
-    text = "<img src=x onerror=alert(1)> ${6*7} {{value}}"
-    page.goto(url)
-    page.locator("#caption textarea").fill(text)
-    page.locator("#sentiment .m-verdict").wait_for()
-    page.get_by_role("button", name="Why?").first.click()
-    expect(page.locator("#why-sentiment .m-words")).to_have_text(text)
-
-
-def test_an_example_is_redrawn_rejudged_and_corrected(page, url):
-    page.goto(url)
+def test_an_example_is_redrawn_rejudged_and_corrected(page, url, analyzer):
+    visit(page, url)
     page.get_by_label("Example: astronaut").click()
     tab(page, "Face keypoints")
     expect(page.locator("#m-drawn path")).to_have_count(90)
-    page.get_by_label("coordinates").check()
+    page.get_by_label("Draw as").select_option("coordinates")
     expect(page.locator("#m-drawn path")).to_have_count(0)
-    before = page.locator("#faces").inner_text()
-    page.locator("#method-faces input").click()
-    page.get_by_role("option", name="keypoints").click()
-    expect(page.locator("#faces")).not_to_have_text(before, use_inner_text=True)
+    page.locator("#method-faces select").select_option("keypoints")
+    expect(page.locator("#method-faces")).to_contain_text("A face's sentiment from its keypoints")
+    (face,) = analyzer.using(method="keypoints").analyze(EXAMPLES / "astronaut.jpg").faces
+    shown = page.locator("#faces .m-value").all_text_contents()
+    assert shown[3:] == [f"{score:.0%}" for score in face.sentiment.scores.values()]
     page.get_by_text("Correct the labels").click()
+    expect(page.get_by_label("Motivation", exact=True)).to_be_checked()
     page.get_by_label("shaming").check()
     page.get_by_role("button", name="Save labels").click()
     expect(page.get_by_text("1 meme labelled")).to_be_visible()
@@ -92,7 +62,7 @@ def test_a_collection_is_charted_searched_reviewed_and_downloaded(page, url, tmp
         for path in EXAMPLES.iterdir():
             archive.write(path, path.name)
         archive.writestr("hate.png", encoded(card(HATEFUL.replace(" and", "\nand"))))
-    page.goto(url)
+    visit(page, url)
     tab(page, "Collection")
     page.locator("#collection-files input[type=file]").set_input_files(tmp_path / "memes.zip")
     page.locator("#collection-files a[download]").wait_for()
@@ -109,13 +79,10 @@ def test_a_collection_is_charted_searched_reviewed_and_downloaded(page, url, tmp
     first.locator("img").click()
     expect(page.locator("#caption textarea")).to_be_visible()
     expect(page.locator("#caption textarea")).to_have_value("YOU WOKE ME UP FOR THIS NONSENSE?")
-
-
-def test_the_models_tab_shows_each_bundle(page, url):
-    page.goto(url)
-    tab(page, "Models")
-    expect(page.locator("#models")).to_contain_text("Device: cpu")
-    expect(page.locator("#models section", has_text="SigLIP2")).to_contain_text("Apache-2.0")
+    expect(page.locator("#notes")).to_contain_text("This is the stored result")
+    page.locator("#caption textarea").fill(HATEFUL)
+    expect(page.locator("#summary")).to_contain_text("Flagged: ")
+    expect(page.locator("#notes")).not_to_contain_text("stored")
 
 
 def test_a_local_app_answers_to_no_other_name(url):
@@ -123,10 +90,10 @@ def test_a_local_app_answers_to_no_other_name(url):
 
 
 def test_a_ticked_label_outlasts_new_verdicts_for_its_meme_but_not_another_meme(page, url):
-    page.goto(url)
+    visit(page, url)
     page.get_by_label("Example: astronaut").click()
-    page.locator("#sentiment .m-verdict").wait_for()
     page.get_by_text("Correct the labels").click()
+    expect(page.get_by_label("Motivation", exact=True)).to_be_checked()
     misogyny, ticked = (page.get_by_label(name, exact=True) for name in ("Misogyny", "Self-harm"))
     ticked.check()
     page.locator("#caption textarea").fill(HATEFUL)

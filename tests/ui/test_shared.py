@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 from memeapp.ui.uploads import KEPT_SECONDS, Uploads
 from tests.samples import EXAMPLES, card
-from tests.ui.serving import serving, tab, upload
+from tests.ui.serving import log_in, serving, tab, upload
 
 
 @contextmanager
@@ -47,21 +47,16 @@ def visitor(app):
         yield client
 
 
-def log_in(page, app):
-    page.route(lambda url: not url.startswith(app[0]), lambda route: route.abort())
-    page.goto(app[0])
-    page.locator("input[type=text]").fill(app[1][0])
-    page.locator("input[type=password]").fill(app[1][1])
-    page.get_by_role("button", name="Sign in").click()
-    page.locator("#picture").wait_for()
-
-
 def test_the_password_guards_the_api_and_files(app):
     for method, path in (
         ("GET", "config"),
         ("POST", "gradio_api/upload"),
         ("POST", "gradio_api/queue/join"),
         ("GET", "gradio_api/file=x"),
+        ("POST", "v1/analyze"),
+        ("POST", "v1/moderations"),
+        ("POST", "meme/view"),
+        ("GET", "models/cards"),
     ):
         assert httpx.request(method, app[0] + path, json={}).status_code in (401, 403)
 
@@ -74,6 +69,9 @@ def test_a_visitor_reaches_only_their_own_files(app):
         for named in (path, str(EXAMPLES / "cat.jpg")):
             call = {"data": [{"path": named, "meta": {"_type": "gradio.FileData"}}, ""]}
             assert other.post("/gradio_api/call/analyze", json=call).status_code == 403
+        owner.put("/meme/files/key?name=cat.jpg", content=(EXAMPLES / "cat.jpg").read_bytes())
+        asked = [client.get("/meme/files/key/picture") for client in (owner, other)]
+        assert [answer.status_code for answer in asked] == [200, 410]
 
 
 def test_twenty_clients_each_get_their_own_answer(app, tmp_path):
@@ -92,7 +90,9 @@ def test_a_large_batch_starves_nobody_and_can_be_cancelled(app, page, tmp_path):
     with zipfile.ZipFile(tmp_path / "many.zip", "w") as archive:
         for index in range(1500):
             archive.writestr(f"{index}.jpg", (EXAMPLES / "cat.jpg").read_bytes() + b"%d" % index)
-    log_in(page, app)
+    page.route(lambda url: not url.startswith(app[0]), lambda route: route.abort())
+    page.goto(app[0])
+    log_in(page, *app[1])
     tab(page, "Collection")
     expect(page.get_by_label("Or a folder")).to_have_count(0)
     page.locator("#collection-files input[type=file]").set_input_files(tmp_path / "many.zip")

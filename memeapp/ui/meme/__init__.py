@@ -1,0 +1,1 @@
+"""The One meme screen. The browser holds one state value, and the page is a function of it."""
