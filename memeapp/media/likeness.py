@@ -23,7 +23,7 @@ def is_identical(first: Glimpse, second: Glimpse) -> bool:
 
 def is_mostly_identical(first: Glimpse, second: Glimpse) -> bool:
     """Whether the camera has not moved."""
-    return np.count_nonzero(cv2.absdiff(first, second) > _RIPPLE) < _MOSTLY * first.size
+    return bool((cv2.absdiff(first, second) > _RIPPLE).mean() < _MOSTLY)
 
 
 def unexplained(before: Glimpse, after: Glimpse) -> Glimpse:
@@ -36,7 +36,7 @@ def unexplained(before: Glimpse, after: Glimpse) -> Glimpse:
 def is_another_picture(first: Glimpse, second: Glimpse) -> bool:
     """Whether one has something that the other lacks."""
     either = np.maximum(unexplained(first, second), unexplained(second, first))
-    return np.count_nonzero(either > _CLEAR) > _INSET * either.size
+    return bool((either > _CLEAR).mean() > _INSET)
 
 
 def is_another_shot(first: Glimpse, second: Glimpse) -> bool:
@@ -68,7 +68,7 @@ def has_same_writing(first: Picture, second: Picture, lines: Iterable[Floats]) -
 
 
 def _outline(glimpse: Glimpse) -> Floats:
-    pixels = np.asarray(cv2.cvtColor(glimpse, cv2.COLOR_YUV2RGB_I420))
+    pixels = np.asarray(cv2.cvtColor(glimpse, cv2.COLOR_YUV2RGB_I420), np.uint8)
     return Picture(pixels).resized(_OUTLINE, _OUTLINE).astype(np.float32)
 
 

@@ -42,7 +42,7 @@ def judge_scenes(
         main,
         frames=(*main.frames, *frames),
         scenes=_timeline(
-            (scene.spans, result.text and result.text.value, result.risk)
+            (scene.spans, result.text.value if result.text else None, result.risk)
             for scene, result in judged.items()
         ),
         notes=tuple(notes.about_file(footage, finder.overwhelmed)),
@@ -59,7 +59,7 @@ def retimed(
         scenes = _timeline(
             (
                 scene.spans,
-                result.text and scene.caption,
+                scene.caption if result.text else None,
                 judge(scene.caption, scene.features)["risk"],
             )
             for scene in features.scenes
