@@ -13,8 +13,10 @@ _CLEAR = 24  # a difference that anyone would see
 _INSET = 0.01  # the share of pixels that makes another picture
 _MOSTLY = 0.15  # and the share that may differ before a still camera
 _OUTLINE, _PAN = 20, 4  # a shot's outline, and how far it may shift, in its pixels
+_NEAR, _FAR = 6, 48  # the distances of two outlines between which their correlation decides
+_ALIKE = 0.6
 _LINE_HEIGHT, _RIM = 20, 5  # pixels at which lines of writing are compared
-_LETTER_CHANGED = 0.4  # of the energy of a line's strokes
+_LETTER_CHANGED = 0.5  # of the energy of a line's strokes
 
 
 def is_identical(first: Glimpse, second: Glimpse) -> bool:
@@ -44,15 +46,15 @@ def is_another_shot(first: Glimpse, second: Glimpse) -> bool:
     whole, other = _outline(first), _outline(second)
     middle = other[_PAN:-_PAN, _PAN:-_PAN]
     squares = cv2.matchTemplate(whole, middle, cv2.TM_SQDIFF).min() / middle.size
-    if not 6**2 < squares < 36**2:
-        return bool(squares > 6**2)
-    return bool(cv2.matchTemplate(whole, middle, cv2.TM_CCOEFF_NORMED).max() < 0.6)
+    if not _NEAR**2 < squares < _FAR**2:
+        return bool(squares > _NEAR**2)
+    return bool(cv2.matchTemplate(whole, middle, cv2.TM_CCOEFF_NORMED).max() < _ALIKE)
 
 
 def has_same_writing(first: Picture, second: Picture, lines: Iterable[Floats]) -> bool:
     """Whether these lines, each given by its corners, have the same strokes in both.
 
-    Letters have sharper edges than what moves behind them, and one changed letter is enough.
+    Letters have sharper edges than what moves behind them, so a changed word stands out.
     """
     for corners in lines:
         length, height = np.linalg.norm(corners[1:3] - corners[0], axis=1).clip(1)
