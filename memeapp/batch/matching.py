@@ -105,6 +105,7 @@ def _parts(path: str) -> Parts:
     if is_link(path):  # a download keeps a link's last part alone
         path = unquote(without_query(path)).rpartition("/")[2]
     folded = unicodedata.normalize("NFC", path).casefold()
+    folded = re.sub(r"^(\d+)[.,]0$", r"\1", folded)  # pandas writes 12.0 in a column with a gap
     return tuple(part for part in re.split(r"[\\/]", folded) if part not in ("", ".", "..")) or (
         "",
     )

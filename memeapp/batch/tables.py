@@ -174,9 +174,11 @@ def _table(
             by_line[line] = {name: cell for name, cell in zip(names, cells, strict=False) if name}
     if (column := _file_column(names, list(by_line.values()), file_columns)) is None:
         raise _no_header(path, file_columns)
-    rows, left_out = [], []
+    rows, left_out, last = [], [], max(by_line, default=0)
     for line, row in by_line.items():
-        if (file := row[column]) and not _SUMMARY.fullmatch(file):
+        file, first = row[column], next(iter(row.values()))
+        is_total = _SUMMARY.fullmatch(first if line == last and file.isdigit() else file)
+        if file and not is_total:
             # A file's name stays as it is, since a disk may tell its two Unicode forms apart.
             rows.append(Row(line, file, {n: _cleaned(v) for n, v in row.items()} | {column: file}))
         else:

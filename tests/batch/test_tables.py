@@ -134,7 +134,14 @@ def test_a_workbook_s_table_is_found_on_any_sheet_and_its_cells_are_text(tmp_pat
 
 @pytest.mark.parametrize(
     "name",
-    ["1.png", "1", "JAN\\1.PNG", "C:\\Users\\me\\jan\\1.png", "https://example.org/x/1.png?s=2"],
+    [
+        "1.png",
+        "1",
+        "1.0",
+        "JAN\\1.PNG",
+        "C:\\Users\\me\\jan\\1.png",
+        "https://example.org/x/1.png?s=2",
+    ],
 )
 def test_a_row_fits_a_picture_however_it_names_it(tmp_path, name):
     index = RowIndex(read_table(path := saved(tmp_path, f"file,text\n{name},x\n")), path)
@@ -156,3 +163,8 @@ def test_a_row_for_another_folder_s_picture_does_not_fit(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "jan")
     rows = read_table(path := saved(tmp_path, "file,text\nfeb/1.png,x\n"))
     assert RowIndex(rows, path).match(["./1.png"]) == {}
+
+
+def test_a_total_that_sums_numbered_files_is_no_row(tmp_path):
+    table = read_table(saved(tmp_path, "text,image\ntotal,1\nhi,2\nTotal,3\n"))
+    assert captions(table) == {"1": "total", "2": "hi"}
