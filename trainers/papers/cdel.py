@@ -97,6 +97,7 @@ def build(job: Job) -> Bundle:
                 if labels is sets[0] and picture and text and clustered:
                     whole[picture, text] = trained
     (picture, text), best = max(whole.items(), key=lambda pair: pair[1].validation)
+    job.study.shipped = f"{picture} + {text} + clusters"
     export = Export(job.workspace)
     examples = [features[text][:1], features[picture][:1], clusters[:1]]
     export.network("network", *halved(*traced(best.network, examples)))

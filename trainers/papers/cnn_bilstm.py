@@ -72,7 +72,8 @@ def build(job: Job) -> Bundle:
     default, shipped = memes.default_answers(job, sets[0]), None
     for labels in sets:
         torch.manual_seed(0)
-        baseline = nn.Sequential(memes.Standardised(bert), nn.Linear(768, memes.width(_TASKS)))
+        linear = nn.Linear(bert.shape[1], memes.width(_TASKS))
+        baseline = nn.Sequential(memes.Standardised(bert), linear)
         for system, network, inputs, paper, over in (
             ("BERT alone", baseline, [bert], None, None),
             (
@@ -100,6 +101,7 @@ def build(job: Job) -> Bundle:
         shipped = shipped or trained
     assert shipped is not None
     shipped.network.fold()
+    job.study.shipped = system
     export = Export(job.workspace)
     export.network("network", *halved(*traced(shipped.network, [ids[:1], pictures[:1]])))
     return job.finish(

@@ -49,6 +49,10 @@ class Job:
         """Of the pictures that the CNNs see."""
         return 224 if self.paper_settings else 128
 
+    def compared_with(self, *defaults: str) -> None:
+        """Record which of the default bundles gave the answers beside the paper's."""
+        self.study.defaults |= dict(self.stages.bundle(name).manifest.id for name in defaults)
+
     def label(self, backbone: str) -> str:
         """For the cache of a backbone's features."""
         return f"{backbone}-{self.workspace.fingerprint(backbone)}"

@@ -50,6 +50,7 @@ def build(job: Job) -> Bundle:
     )
     if not job.paper_settings:
         train = np.random.default_rng(0).permutation(train)[:_QUICK_FACES]
+    job.compared_with("faces", "expression")
     default = default_scores(job.workspace, seen, test)[1].argmax(1)
 
     def fitted(
@@ -76,6 +77,7 @@ def build(job: Job) -> Bundle:
         networks[name] = fitted(f"network, {name}", mlp, features, paper, over)
     merits = {name: net.score(forms[name][held], truth[held]) for name, net in networks.items()}
     best = max(merits, key=merits.__getitem__)
+    job.study.shipped = f"network, {best}"
     for system, model, paper in (
         ("decision tree", DecisionTreeClassifier(random_state=0), 0.73),
         ("logistic regression", LogisticRegression(max_iter=300), 0.73),

@@ -27,7 +27,7 @@ from trainers.papers.job import Job
 from trainers.training.loop import DEVICE, fit, shuffled_batches
 from trainers.training.stacking import best_mix, type_is_reliable
 
-MODEL_LABELS = "MET-Meme's and Memotion's memes with our model labels"
+MODEL_LABELS = "The memes of MET-Meme, Memotion and other public collections, with our model labels"
 Rules = dict[str, dict[str, Any]]
 
 
@@ -72,7 +72,7 @@ def label_sets(job: Job) -> list[LabelSet]:
     """The same memes under each set of labels. What is trained on the first is shipped."""
     if job.examples is not None:
         return [LabelSet(job.workspace.data.name, with_captions(job.workspace, job.examples))]
-    memes = labelled_memes(job.workspace.data)
+    memes = [meme for meme in labelled_memes(job.workspace.data) if meme.split != "held-out"]
     people = with_memotion_labels(job.workspace.data, memes)
     return [LabelSet("model labels", memes), LabelSet("Memotion's labels", people)]
 
@@ -86,6 +86,7 @@ def frequent_words(labels: LabelSet) -> list[str]:
 def default_answers(job: Job, labels: LabelSet) -> dict[str, Labels]:
     """For the test memes; zeros for the others."""
     rows, heads = labels.rows("test"), default_heads(job.stages)
+    job.compared_with("vision", "language", "heads")
     memes = [labels.memes[row] for row in rows]
     pictures = picture_vectors(job.workspace, [meme.picture for meme in memes if meme.picture])
     captions = caption_vectors(job.workspace, [meme.text for meme in memes])

@@ -72,18 +72,20 @@ def build(job: Job) -> Bundle:
 
     torch.manual_seed(0)
     cnn = learnt(_Cnn().to(memory_format=torch.channels_last), seen.crops, train)
-    dense, backbones = np.zeros((len(truth), 1024), np.float32), job.backbones
-    dense[used] = job.workspace.cached(
+    backbones = job.backbones
+    vectors = job.workspace.cached(
         job.label("densenet121"),
         [crop.tobytes() for crop in seen.crops[used]],
         lambda crop: densenet_features(
             backbones, np.frombuffer(crop, np.uint8).reshape(48, 48), side
         ),
     )
+    dense = np.zeros((len(truth), len(vectors[0])), np.float32)
+    dense[used] = vectors
     head = nn.Sequential(
         Standardised(dense[few]),
         nn.Dropout(0.3),
-        nn.Linear(1024, 128),
+        nn.Linear(dense.shape[1], 128),
         nn.ReLU(),
         nn.Linear(128, len(SIX)),
     )
@@ -98,6 +100,7 @@ def build(job: Job) -> Bundle:
 
     found = {name: _outputs(net, inputs[test]).argmax(1) for name, (net, inputs) in systems.items()}
     found["R-CNN"] = LinearSVC(C=0.001).fit(regional(few), truth[few]).predict(regional(test))
+    job.compared_with("ocr", "faces", "expression")
     default = default_scores(job.workspace, seen, test)[0][:, list(map(EXPRESSIONS.index, SIX))]
     for name, paper in (("CNN", 0.618), ("R-CNN", 0.652), ("DenseNet transfer", 0.792)):
         answers, over = (
@@ -108,7 +111,7 @@ def build(job: Job) -> Bundle:
 
     logits = {name: _outputs(net, inputs[held]) for name, (net, inputs) in systems.items()}
     merits = {name: accuracy(truth[held], rows.argmax(1)) for name, rows in logits.items()}
-    best = max(merits, key=merits.__getitem__)
+    best = job.study.shipped = max(merits, key=merits.__getitem__)
     (scale,), _ = best_mix("feeling", logits[best][None], np.eye(len(SIX))[truth[held]])
     export, (network, inputs) = Export(job.workspace), systems[best]
     export.network("network", *halved(*traced(network, [inputs[held[:1]]])))

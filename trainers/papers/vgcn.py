@@ -48,9 +48,11 @@ def npmi_graph(documents: Sequence[Sequence[int]], nodes: int) -> sparse.coo_arr
 class _Member(nn.Module):
     graph: Tensor  # or None, once folded
 
-    def __init__(self, graph: sparse.coo_array | None, sentiment: nn.Module | None) -> None:
+    def __init__(
+        self, token_width: int, graph: sparse.coo_array | None, sentiment: nn.Module | None
+    ) -> None:
         super().__init__()
-        self.tokens, self.regions = nn.Linear(768, _WIDTH), nn.Linear(260, _WIDTH)
+        self.tokens, self.regions = nn.Linear(token_width, _WIDTH), nn.Linear(260, _WIDTH)
         self.layers = nn.ModuleList(
             nn.TransformerEncoderLayer(
                 _WIDTH, 4, 2 * _WIDTH, 0.0, batch_first=True, norm_first=True
@@ -115,16 +117,20 @@ def build(job: Job) -> Bundle:
 
     torch.manual_seed(0)
     schedule = _PAPER if job.paper_settings else _QUICK
+    width = inputs[0].shape[-1]
     members = {
-        "transformer": _Member(None, None),
-        "transformer + image sentiment": _Member(None, _sentiment_branch(inputs[-1], labels)),
-        "transformer + VGCN": _Member(graph, None),
+        "transformer": _Member(width, None, None),
+        "transformer + image sentiment": _Member(
+            width, None, _sentiment_branch(inputs[-1], labels)
+        ),
+        "transformer + VGCN": _Member(width, graph, None),
     }
     for member in members.values():
         memes.train(member, inputs, labels, _TRAINED, schedule, balanced=True)
     members["transformer + VGCN"].fold()
     systems = members | {"ensemble": _SoftVote(list(members.values())[1:]).eval()}
-    figures = [(None, None), (0.689, 0.640), (0.649, 0.634), (0.714, 0.673)]
+    # The paper's members are those on UNITER-base.
+    figures = [(None, None), (0.689, 0.640), (0.649, 0.634), (0.706, 0.673)]
     default = memes.default_answers(job, labels)
     for (system, network), (task_a, task_b) in zip(systems.items(), figures, strict=True):
         trained = memes.judged(network, inputs, labels, _TASKS)
@@ -135,6 +141,7 @@ def build(job: Job) -> Bundle:
         ):
             answers = memes.on_test(labels, tasks, trained.answers, default)
             job.study.score(system, labels.name, measure, answers, paper, over)
+    job.study.shipped = system
     export = Export(job.workspace)
     export.network("network", *halved(*traced(trained.network, [array[:1] for array in inputs])))
     return job.finish(
