@@ -17,6 +17,8 @@ from trainers.evaluation.metrics import Array, Measure, chance, estimate, mami_b
 from trainers.features.vectors import analyses
 from trainers.workspace import Workspace
 
+_LEAST_POSITIVES = 10  # with fewer, an AUC and its interval mean nothing
+
 
 @dataclass(frozen=True)
 class Score:
@@ -90,8 +92,9 @@ class Answers:
             if task_named(task).labels:
                 yield Score(f"{task}, macro-F1", labels, macro_f1, truth, found)
             elif 0 < np.count_nonzero(truth) < len(truth):
-                name = f"{task} ({np.count_nonzero(truth)} positive)"
-                yield Score(f"{name}, AUC", labels, auc, truth, self.chances(task)[known])
+                if (positives := np.count_nonzero(truth)) >= _LEAST_POSITIVES:
+                    name = f"{task} ({positives} positive), AUC"
+                    yield Score(name, labels, auc, truth, self.chances(task)[known])
                 if task_named(task).kind == "graded":
                     yield Score(
                         f"{task} level, quadratic kappa", labels, quadratic_kappa, truth, found
