@@ -13,7 +13,7 @@ from memeapp.cli import run_reporting
 from memeapp.papers import SYSTEMS
 from memeapp.schema.errors import MissingExtraError, UsageError
 from memeapp.store.manifest import Bundle, check_name
-from memeapp.store.store import DEFAULT_BUNDLES, shipped_bundles
+from memeapp.store.store import DEFAULT_BUNDLES, SHIPPED, shipped_bundles
 from trainers.datasets import fetching
 from trainers.datasets.examples import Example
 from trainers.datasets.layouts import LAYOUTS
@@ -86,7 +86,7 @@ def _inputs(options: argparse.Namespace) -> tuple[Workspace, list[Example] | Non
     if not fonts:
         raise UsageError(f"--fonts {options.fonts} has no font files.")
     examples = LAYOUTS[options.layout](options.data) if options.layout else None
-    return Workspace(options.data.resolve(), options.cache, fonts=fonts), examples
+    return Workspace(options.data.resolve(), options.cache, SHIPPED, fonts), examples
 
 
 def _build(options: argparse.Namespace) -> None:
