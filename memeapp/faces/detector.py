@@ -16,10 +16,10 @@ from memeapp.store.network import Network
 _Scan = tuple[Pixels, tuple[int, int], float]  # a tile, its corner, and its scale
 _NEAR_SIDE, _FAR_SIDE = 128, 192
 _FINEST_SCALE = 0.45  # shows a 30 px face at the least size that the far detector finds
-_LARGEST_SCAN = 3_000_000  # pixels
+_LARGEST_SCAN = 610_000  # pixels; past 3 megapixels, the least face grows with the picture
 _SCALE_STEP = 3
 _FEW_SCANS = 4  # with more, this is the slowest stage, and worth every core
-LEAST_SCORE = 0.3
+LEAST_SCORE = 0.35
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """A face's expression and sentiment, from its aligned pixels and keypoints."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -38,10 +40,12 @@ class ExpressionReader:
         return Face(
             box=(round(left), round(top), round(right), round(bottom)),
             keypoints=tuple((round(x, 1), round(y, 1)) for x, y in keypoints.tolist()),
-            expression=self._choice("expressions", expression),
-            sentiment=self._choice("sentiments", sentiment),
-            keypoint_sentiment=self._choice("sentiments", by_keypoints),
+            expression=self._choice("expressions", expression, mesh),
+            sentiment=self._choice("sentiments", sentiment, mesh),
+            keypoint_sentiment=self._choice("sentiments", by_keypoints, mesh),
         )
 
-    def _choice(self, labels: str, scores: Floats) -> Choice:
-        return Choice.among(self._settings[labels], scores, self._settings["sure_above"])
+    def _choice(self, labels: str, scores: Floats, mesh: Mesh) -> Choice:
+        """The mesh draws a mouth even on a mask, and the network would be sure of that mouth."""
+        choice = Choice.among(self._settings[labels], scores, self._settings["sure_above"])
+        return choice if mesh.is_clear else replace(choice, unsure=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from memeapp.faces.animals import has_a_dark_nose
 from memeapp.faces.detector import FaceDetector, Proposal
 from memeapp.faces.keypoints import MESH_INDICES
 from memeapp.media.pictures import Floats, Picture
@@ -15,7 +16,8 @@ MAX_FACES = 200
 _SIDE = 192
 _MARGIN = 1.5
 _TILTED = 0.5  # radians
-_EYE_CORNERS = (33, 263)
+_EYE_CORNERS, _NOSE_TIP = (33, 263), 1
+_CLEAR = 9  # the presence below which a face is covered, turned away, blurred, or not a person's
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Mesh:
     @property
     def corners(self) -> tuple[Floats, Floats]:
         return self.points.min(0), self.points.max(0)
+
+    @property
+    def is_clear(self) -> bool:
+        return self.presence >= _CLEAR
 
     def covers(self, point: Floats) -> bool:
         low, high = self.corners
@@ -49,6 +55,7 @@ class FaceFinder:
                 mesh = self.confirmed(picture, proposal)
                 if mesh and not any(face.covers(mesh.points.mean(0)) for face in faces):
                     faces.append(mesh)
+        faces = [face for face in faces if not _is_animal(picture, face)]
         return sorted(faces, key=lambda face: -np.ptp(face.points, axis=0).prod())
 
     def confirmed(self, picture: Picture, proposal: Proposal) -> Mesh | None:
@@ -56,7 +63,7 @@ class FaceFinder:
         plain = proposal.score >= 0.5 and first.presence > 0 and abs(proposal.angle) < _TILTED
         if plain and proposal.score >= 0.75:
             return first
-        if first.presence < -8:
+        if first.presence < (-6 if proposal.score >= 0.5 else 2):
             return None
         # A doubtful or tilted face gets a second look, framed by the first mesh.
         low, high = first.corners
@@ -65,7 +72,7 @@ class FaceFinder:
         second = self._fit(picture, (low + high) / 2, float(max(high - low)), angle)
         if second.presence < (2 if proposal.score >= 0.5 else 12):
             return None
-        return first if plain else second
+        return Mesh((first if plain else second).points, max(first.presence, second.presence))
 
     def _fit(self, picture: Picture, centre: Floats, size: float, angle: float) -> Mesh:
         cos, sin = math.cos(angle), math.sin(angle)
@@ -76,3 +83,7 @@ class FaceFinder:
             (origin + points.reshape(-1, 3)[:, :2] / _SIDE @ axes).astype(np.float32),
             presence.item(),
         )
+
+
+def _is_animal(picture: Picture, mesh: Mesh) -> bool:
+    return not mesh.is_clear and has_a_dark_nose(picture, mesh.keypoints, mesh.points[_NOSE_TIP])

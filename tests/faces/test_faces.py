@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageDraw
 
-from memeapp.faces.keypoints import EDGES, MESH_INDICES, SPANS, aligned
+from memeapp.faces.animals import has_a_dark_nose
+from memeapp.faces.keypoints import EDGES, MESH_INDICES, SPANS, aligned, face_axes
+from memeapp.media.pictures import Picture
 from tests.samples import EXAMPLES, card, portrait
 
 
@@ -51,6 +53,43 @@ def test_a_face_of_thirty_pixels_is_found_in_a_large_picture(faces_in):
 
 def test_every_face_of_a_collage_is_found(faces_in):
     assert len(faces_in(np.tile(portrait(160), (4, 5, 1)))) == 20
+
+
+@pytest.mark.parametrize("colour", ["#9cc7e4", "white", "#202020"])
+def test_a_masked_face_is_found_and_its_expression_is_unsure(faces_in, colour):
+    image = portrait(400)
+    (bare,) = faces_in(image)
+    left, top, right, bottom = bare.box
+    width, height = right - left, bottom - top
+    outline = [(0.02, 0.52), (0.5, 0.42), (0.98, 0.54), (0.85, 0.88), (0.5, 1.03), (0.13, 0.86)]
+    ImageDraw.Draw(image).polygon(
+        [(left + x * width, top + y * height) for x, y in outline], colour
+    )
+    (masked,) = faces_in(image)
+    assert not bare.expression.unsure
+    assert all(c.unsure for c in (masked.expression, masked.sentiment, masked.keypoint_sentiment))
+
+
+@pytest.mark.parametrize("light", [1, 0.3])
+def test_a_dark_nose_marks_a_muzzle_and_dark_skin_does_not(faces_in, light):
+    image = portrait(400)
+    points = np.array(faces_in(image)[0].keypoints, np.float32)
+    middle, (_, down) = face_axes(points)
+    nose, radius = middle + 0.55 * down, 0.25 * np.linalg.norm(down)
+
+    def is_muzzle():
+        return has_a_dark_nose(Picture((np.asarray(image) * light).astype(np.uint8)), points, nose)
+
+    assert not is_muzzle()
+    ImageDraw.Draw(image).circle(nose.tolist(), radius, "#151010")
+    assert is_muzzle()
+
+
+def test_a_face_of_seventy_pixels_is_found_in_twelve_megapixels(faces_in):
+    image = Image.new("RGB", (4000, 3000), "grey")
+    image.paste(portrait(180), (3000, 1800))
+    (face,) = faces_in(image)
+    assert 3020 < face.box[0] < face.box[2] < 3160
 
 
 @given(st.floats(-3, 3), st.floats(0.2, 20), st.floats(-500, 500))

@@ -62,8 +62,17 @@ class Graph:
         for name, value in outputs.items():
             self._graph.node.append(helper.make_node("Identity", [value], [name], name))
             self._graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
+        self._drop_unused_nodes()
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(self._graph, opset_imports=opsets, ir_version=10)
+
+    def _drop_unused_nodes(self) -> None:
+        needed = {output.name for output in self._graph.output}
+        for index in reversed(range(len(self._graph.node))):
+            if needed.intersection(self._graph.node[index].output):
+                needed.update(self._graph.node[index].input)
+            else:
+                del self._graph.node[index]
 
 
 def point_at(tensor: TensorProto, source: str, offset: int, length: int) -> None:

@@ -29,6 +29,7 @@ class _Translation:
         self._network = self._model.Subgraphs(0)
         self._graph = Graph()
         self._values: dict[int, str] = {}
+        self._margins: dict[str, tuple[str, list[int]]] = {}  # a padded value's origin and pads
 
     def model(self, low: float, outputs: list[str]) -> onnx.ModelProto:
         op = self._graph.op
@@ -63,7 +64,11 @@ class _Translation:
                 "Transpose", self._value(ids[1]), perm=[0, 3, 1, 2] if plain else [3, 0, 1, 2]
             )
             group = 1 if plain else self._network.Tensors(ids[1]).Shape(3)
-            y = op("Conv", x, kernel, self._value(ids[2]), group=group, **_window(options))
+            window = _window(options)
+            if x in self._margins and window["auto_pad"] == "VALID":  # saves three copies
+                x, window["pads"] = self._margins[x]
+                del window["auto_pad"]
+            y = op("Conv", x, kernel, self._value(ids[2]), group=group, **window)
             return self._activated(y, options)
         if code == Op.ADD:
             return self._activated(
@@ -72,14 +77,21 @@ class _Translation:
         if code == Op.RELU:
             return op("Relu", x)
         if code == Op.PRELU:
-            return op("PRelu", x, op("Reshape", self._value(ids[1]), [-1, 1, 1]))
+            # As two convolutions, which ONNX Runtime runs without reordering the channels.
+            slope = op("Reshape", self._value(ids[1]), [-1, 1, 1, 1])
+            group = self._network.Tensors(ids[0]).Shape(3)
+            rest = op("Conv", op("Relu", x), op("Sub", 1.0, slope), group=group)
+            return op("Add", op("Conv", x, slope, group=group), rest)
         if code == Op.MAX_POOL_2D:
             options = _options(node, tflite.Pool2DOptions)
             size = [options.FilterHeight(), options.FilterWidth()]
             return op("MaxPool", x, kernel_shape=size, **_window(options))
         if code == Op.PAD:
             pads = self._bytes(ids[1]).view(np.int32).reshape(4, 2)[[0, 3, 1, 2]]
-            return op("Pad", x, pads.T.ravel().astype(np.int64))
+            y = op("Pad", x, pads.T.ravel().astype(np.int64))
+            if not pads[:2].any():
+                self._margins[y] = x, pads[2:].T.ravel().tolist()
+            return y
         if code == Op.RESIZE_BILINEAR:
             scale = self._network.Tensors(node.Outputs(0)).Shape(1) / self._network.Tensors(
                 ids[0]

@@ -35,6 +35,7 @@ def build(workspace: Workspace) -> Bundle:
             licence="Apache-2.0, Google.",
             limits=[
                 "Faces in profile, mostly covered, or drawn in a flat style are often missed.",
+                "Cats and pale-nosed dogs that look straight at the camera can pass for faces.",
                 "It tells where a face is, never whose it is.",
             ],
         )
