@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from memeapp.media.pictures import Picture, Pixels
+from memeapp.media.pictures import Floats, Picture, Pixels
 
 _PLAIN = 24  # how far a plain line's values may differ: JPEG ripples beside an edge
 _SMALLEST = 8  # pixels; a picture with less inside is plain all over, and stays whole
@@ -37,8 +37,14 @@ def inner_box(picture: Picture) -> tuple[int, int, int, int]:
 
 
 def trimmed(picture: Picture) -> Picture:
+    return content_and_corner(picture)[0]
+
+
+def content_and_corner(picture: Picture) -> tuple[Picture, Floats]:
+    """What lies inside the plain borders, and where its top-left corner is."""
     box = inner_box(picture)
-    return picture if box == (0, 0, picture.width, picture.height) else picture.cropped(box)
+    content = picture if box == (0, 0, picture.width, picture.height) else picture.cropped(box)
+    return content, np.array(box[:2], np.float32)
 
 
 def _plain_lines(lines: Pixels) -> int:

@@ -7,30 +7,33 @@ import cv2
 import numpy as np
 
 from memeapp.media.pictures import Floats, Picture, Pixels, tiles
+from memeapp.ocr.paper import is_on_paper, padded
 from memeapp.ocr.strips import Strip
 from memeapp.store.network import Network
 
 _TILE, _OVERLAP = 1024, 128
+_GPU_SIDES = (448, 704, _TILE)  # a GPU plans anew for every shape, and batches only equal ones
+_MARGIN = 8
+_LEVEL = 1.1  # a level box is taken if it is at most this much larger than the tightest
 _INK = 0.3  # the heat from which a pixel belongs to a line
-_REACH = 0.5  # it leaves out a lone "I" at either end of a line, so look further, in line heights
+_REACH = 0.8  # it leaves out a lone "I" at either end of a line, so look further, in line heights
 _GROWTH = 1.5  # the network marks a line's core; this is PP-OCR's "unclip ratio"
-
-
-def network_input(pixels: Pixels) -> Floats:
-    """PP-OCR's networks take BGR planes from -1 to 1."""
-    return np.asarray(pixels.transpose(2, 0, 1)[::-1].astype(np.float32, order="C") / 127.5 - 1)
 
 
 def detect(network: Network, picture: Picture, scale: float) -> list[Strip]:
     """Each strip's score is the detector's."""
+    # A margin helps with writing that touches the edge, but around a photograph it hides captions.
+    margin = _MARGIN if is_on_paper(picture.scaled(min(1, scale))) else 0
     width, height = (
-        32 * max(1, round(side * scale / 32)) for side in (picture.width, picture.height)
+        32 * max(1, round((side * scale + 2 * margin) / 32))
+        for side in (picture.width, picture.height)
     )
-    heat = _heat(network, picture.resized(width, height))
+    inner = (width - 2 * margin, height - 2 * margin)
+    heat = _heat(network, padded(picture.resized(*inner), width, height, margin))
     contours, _ = cv2.findContours(
         (heat > _INK).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )
-    to_picture = np.array([picture.width / width, picture.height / height], np.float32)
+    to_picture = np.array([picture.width, picture.height]) / inner
     strips = []
     for contour in contours:
         left, top, columns, rows = cv2.boundingRect(contour)
@@ -39,7 +42,8 @@ def detect(network: Network, picture: Picture, scale: float) -> list[Strip]:
         inside = np.zeros((rows, columns), np.uint8)
         cv2.fillPoly(inside, [contour - [left, top]], 1)
         score = cv2.mean(heat[top : top + rows, left : left + columns], inside)[0]
-        strips.append(replace(_strip((contour[:, 0] + 0.5) * to_picture, 1 / scale), score=score))
+        outline = (contour[:, 0] + 0.5 - margin) * to_picture
+        strips.append(replace(_strip(outline, 1 / scale), score=score))
     return strips
 
 
@@ -51,10 +55,19 @@ def _heat(network: Network, pixels: Pixels) -> Floats:
     )
     for top, bottom in rows:
         for left, right in columns:
-            (tile,) = network(network_input(pixels[top:bottom, left:right]))
+            tile = _tile_heat(network, pixels[top:bottom, left:right])
             down, across = (_OVERLAP // 2 * (start > 0) for start in (top, left))
-            heat[top + down : bottom, left + across : right] = tile[0, down:, across:]
+            heat[top + down : bottom, left + across : right] = tile[down:, across:]
     return heat
+
+
+def _tile_heat(network: Network, pixels: Pixels) -> Floats:
+    height, width = pixels.shape[:2]
+    if network.batched:
+        # Copies fill the square, because the network weighs its channels by their mean.
+        side = next(side for side in _GPU_SIDES if side >= max(height, width))
+        pixels = np.pad(pixels, [(0, side - height), (0, side - width), (0, 0)], "wrap")
+    return network(pixels)[0][:height, :width]
 
 
 def _strip(outline: Floats, pixel: float) -> Strip:
@@ -63,7 +76,11 @@ def _strip(outline: Floats, pixel: float) -> Strip:
     degrees -= 90 * turns
     if turns % 2:
         length, height = height, length
-    length, height = length + pixel, height + pixel
+    # The tightest rectangle around a level line tilts by chance, and differently in every copy.
+    low, high = outline.min(0), outline.max(0)
+    if (high - low).prod() < _LEVEL * (length + pixel) * (height + pixel):
+        centre, (length, height), degrees = (low + high) / 2, high - low, 0
+    length, height = float(length + pixel), float(height + pixel)
     on_end = height > (2.2 if abs(degrees) < 20 else 1.1) * length
     margin = _GROWTH * length * height / (length + height)
     direction = np.array(

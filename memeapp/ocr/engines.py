@@ -11,7 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
-from memeapp.media.pictures import Picture
+from memeapp.media.pictures import Picture, Pixels
 from memeapp.ocr.strips import Strip
 from memeapp.schema.errors import MemeappError, MissingExtraError, UsageError
 from memeapp.schema.install_hints import program_hint
@@ -19,6 +19,9 @@ from memeapp.schema.install_hints import program_hint
 _TESSERACT_FOR_WINDOWS = (
     'Run "winget install UB-Mannheim.TesseractOCR", and add its folder to PATH.'
 )
+
+SHEET_LINE = 40  # the height of the lines that `Tesseract.read_lines` takes
+_GAP, _LINES_A_SHEET = 16, 200
 
 
 class Engine(Protocol):
@@ -54,6 +57,9 @@ class EasyOCR:
             strips.append(Strip.between(np.array(box, np.float32)[[0, 1, 3]], text, mean))
         return strips
 
+    def read_line(self, line: Pixels) -> tuple[str, float]:
+        return _joined(self.read(Picture(line)))
+
 
 class Tesseract:
     def __init__(self, languages: Sequence[str]) -> None:
@@ -68,8 +74,7 @@ class Tesseract:
         except OSError as error:
             raise MissingExtraError("The Tesseract program", None, program) from error
         if missing := sorted(set(languages) - set(installed)):
-            packages = " ".join(f"tesseract-ocr-{code.replace('_', '-')}" for code in missing)
-            hint = program_hint(packages, "tesseract-lang", "Run its installer again to add it.")
+            hint = self.data_hint(missing)
             if not all(re.fullmatch("[a-z]{3}(_[a-z]+)*", code) for code in missing):
                 hint = "Its codes have three letters, such as eng."
             raise UsageError(
@@ -77,6 +82,11 @@ class Tesseract:
                 f"{', '.join(installed)}. {hint}"
             )
         self._tesseract, self._languages = pytesseract, "+".join(languages) or None
+
+    @staticmethod
+    def data_hint(languages: Sequence[str]) -> str:
+        packages = " ".join(f"tesseract-ocr-{code.replace('_', '-')}" for code in languages)
+        return program_hint(packages, "tesseract-lang", "Run its installer again to add it.")
 
     def read(self, picture: Picture, options: str = "") -> list[Strip]:
         table = self._tesseract.image_to_data(
@@ -96,3 +106,23 @@ class Tesseract:
             score = fmean(word["conf"] for word in words) / 100
             strips.append(Strip.between(corners, " ".join(word["text"] for word in words), score))
         return strips
+
+    def read_lines(self, inks: Sequence[Pixels]) -> list[tuple[str, float]]:
+        """The text and score of each grey line. One sheet holds many, since every run is slow."""
+        pitch, pieces = SHEET_LINE + _GAP, [list[Strip]() for _ in inks]
+        for start in range(0, len(inks), _LINES_A_SHEET):
+            some = inks[start : start + _LINES_A_SHEET]
+            size = (len(some) * pitch + _GAP, max(ink.shape[1] for ink in some) + 2 * _GAP, 3)
+            sheet = np.full(size, 255, np.uint8)
+            for row, ink in enumerate(some):
+                sheet[_GAP + row * pitch :][:SHEET_LINE, _GAP : _GAP + ink.shape[1]] = ink[
+                    ..., None
+                ]
+            for piece in self.read(Picture(sheet), "--psm 6"):
+                row = min(int(piece.centre[1] - _GAP / 2) // pitch, len(some) - 1)
+                pieces[start + row].append(piece)
+        return list(map(_joined, pieces))
+
+
+def _joined(pieces: Sequence[Strip]) -> tuple[str, float]:
+    return " ".join(p.text for p in pieces), fmean([p.score for p in pieces] or [0])

@@ -1,5 +1,6 @@
 """Reading order: lines join into blocks, and blocks follow the panels."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from memeapp.media.pictures import Floats, Picture
 from memeapp.ocr.strips import Strip
 
+CJK = "\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef"
 _SEAM_SIDE = 160
 
 
@@ -24,6 +26,17 @@ class _Block:
 def reading_order(strips: Sequence[Strip], picture: Picture) -> list[Strip]:
     if len(strips) < 2:
         return list(strips)
+    # Columns of Latin letters are read from the left, like upright blocks; Chinese from the right.
+    given = {_as_block(strip): strip for strip in strips}
+    return [given[strip] for strip in _in_order(list(given), picture)]
+
+
+def _as_block(strip: Strip) -> Strip:
+    latin = strip.stacked and not re.search(f"[{CJK}]", strip.text)
+    return strip.turned().reversed() if latin else strip
+
+
+def _in_order(strips: Sequence[Strip], picture: Picture) -> list[Strip]:
     # A picture that is tilted or on its side as a whole is read along its writing.
     longest = max(strips, key=lambda strip: strip.length)
     alike = all(strip.direction @ longest.direction > 0.98 for strip in strips)

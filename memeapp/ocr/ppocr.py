@@ -2,13 +2,18 @@
 
 import json
 import math
-from dataclasses import replace
-from statistics import fmean
 
+import numpy as np
+
+from memeapp.media.borders import content_and_corner
 from memeapp.media.pictures import Picture
 from memeapp.ocr.detector import detect
-from memeapp.ocr.recogniser import Glyph, Recogniser
+from memeapp.ocr.lexicon import Lexicon
+from memeapp.ocr.lines import LineReader
+from memeapp.ocr.recogniser import Recogniser
+from memeapp.ocr.scripts import OtherScripts
 from memeapp.ocr.spelling import Speller
+from memeapp.ocr.stacks import with_stacks_joined
 from memeapp.ocr.strips import Strip
 from memeapp.runtime.devices import Device
 from memeapp.schema.errors import InputError
@@ -24,19 +29,38 @@ _LEAST_SHORT_SIDE = 288  # keeps long screenshots and strips legible
 _SMALL_TEXT, _EASY_TEXT = 11, 17  # line heights
 _LEAST_HEAT = 0.45
 _SURE = 0.9
-_LEAST_LEGIBLE = 14  # in the picture's pixels; a lower line gains nothing from another try
-# Lines are read narrower than they are, which is faster and no worse, unless the font is condensed.
-_SQUEEZED, _STRETCHED = 0.75, 1.125
-_CONDENSED = 2.4  # glyphs in a length of one line height
+_SCRAP = 0.1  # of a picture's area
 
 
 class PPOCR:
     def __init__(self, bundle: Bundle, device: Device) -> None:
         self._detector = Network(bundle, "detector", device)
-        self._recogniser = Recogniser(Network(bundle, "recogniser", device))
-        self._speller = Speller(json.loads(bundle.file("lexicon.json").read_bytes()))
+        self._lines = LineReader(
+            Recogniser(Network(bundle, "recogniser", device), bundle),
+            Speller(Lexicon(json.loads(bundle.file("lexicon.json").read_bytes()))),
+        )
+        self._other_scripts = OtherScripts()
 
     def read(self, picture: Picture) -> list[Strip]:
+        content, corner = content_and_corner(picture)
+        # A word or two, cut out tightly, may not pass for writing: they keep some of their page.
+        if content.width * content.height < _SCRAP * picture.width * picture.height:
+            room, size = min(content.width, content.height), (picture.width, picture.height)
+            far = np.minimum(corner + np.array([content.width, content.height]) + room, size)
+            corner = np.maximum(corner - room, 0)
+            left, top, right, bottom = map(int, (*corner, *far))
+            content = picture.cropped((left, top, right, bottom))
+        lines = [line.moved(corner) for line in self._all_lines(content)]
+        is_cut_down = 2 * content.width * content.height < picture.width * picture.height
+        return self._all_lines(picture) if is_cut_down and not any(map(_is_sure, lines)) else lines
+
+    def _all_lines(self, content: Picture) -> list[Strip]:
+        lines = with_stacks_joined(
+            self._in_two_passes(content), lambda column: self._lines.read(content, [column])[0]
+        )
+        return self._other_scripts.read(content, lines)
+
+    def _in_two_passes(self, picture: Picture) -> list[Strip]:
         side, short = math.sqrt(picture.width * picture.height), min(picture.width, picture.height)
         least, most = _FIRST_SIDE
         scale = min(
@@ -45,7 +69,7 @@ class PPOCR:
         found = detect(self._detector, picture, scale)
         small = [s for s in found if s.height * scale < _SMALL_TEXT and s.length > 2.5 * s.height]
         lines = self._recognised(picture, [strip for strip in found if strip not in small])
-        sure = [line for line in lines if line.score >= _SURE and len(line.text) > 1]
+        sure = list(filter(_is_sure, lines))
         muddled = [s for s in lines if s not in sure and s.length > 2.5 * s.height]
         wanted = max([1.7 * scale] + [_EASY_TEXT / strip.height for strip in small])
         closer = min(wanted, max(1.25, 640 / side), max(_SECOND_SIDE / side, 720 / short), 3)
@@ -74,34 +98,12 @@ class PPOCR:
             raise InputError(
                 f"The picture has {len(strips):,} lines of text, over the limit of {MAX_LINES:,}."
             )
-        first = self._recogniser.read(picture, strips, _SQUEEZED)
-        return [self._best(picture, *read) for read in zip(strips, first, strict=True)]
-
-    def _best(self, picture: Picture, strip: Strip, glyphs: list[Glyph]) -> Strip:
-        """Try a doubtful line wider, upside down, or (if it stands on end) as one upright glyph."""
-        upright, legible = abs(strip.direction[0]) > 0.7, strip.height > _LEAST_LEGIBLE
-        retries = []
-        if len(glyphs) > _CONDENSED * strip.length / strip.height and legible:
-            retries.append((strip, _STRETCHED))
-        if (_confidence(glyphs) < 0.8 and legible) or not upright:
-            retries.append((strip.reversed(), _SQUEEZED))
-        if not upright and strip.length < 4 * strip.height:
-            retries += [(strip.turned(), _SQUEEZED), (strip.turned().reversed(), _SQUEEZED)]
-        for other, stretch in retries:
-            (rival,) = self._recogniser.read(picture, [other], stretch)
-            if _merit(rival) > _merit(glyphs):
-                strip, glyphs = other, rival
-        return replace(strip, text=self._speller.spell(glyphs), score=_confidence(glyphs))
+        return self._lines.read(picture, strips)
 
 
-def _confidence(glyphs: list[Glyph]) -> float:
-    return fmean(glyph.score for glyph in glyphs) if glyphs else 0.0
+def _is_sure(line: Strip) -> bool:
+    return bool(line.script) or (line.score >= _SURE and len(line.text) > 1)
 
 
 def _worth(lines: list[Strip]) -> float:
     return sum(len(line.text.replace(" ", "")) * (line.score - 0.7) for line in lines)
-
-
-def _merit(glyphs: list[Glyph]) -> float:
-    """Rises with each sure glyph, and falls with each doubtful one."""
-    return sum(glyph.score - 0.7 for glyph in glyphs)

@@ -6,48 +6,65 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
+from memeapp.media.borders import content_and_corner
 from memeapp.media.pictures import Picture
 from memeapp.ocr.engines import Engine
-from memeapp.ocr.layout import reading_order
-from memeapp.ocr.roles import is_stray, with_roles
+from memeapp.ocr.layout import CJK, reading_order
+from memeapp.ocr.roles import is_stray, typical_height, with_roles
 from memeapp.ocr.strips import Strip
 from memeapp.schema.results import Caption, Line
 
-_CJK = "\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef"
+_LEAST_LEGIBLE = 14  # a line's height in pixels; a lower one is a speck, not a lost caption
 
 
 def read_caption(engine: Engine, frames: Sequence[Picture]) -> Caption:
     lines: list[Line] = []
-    unreadable = False
+    lost: list[Strip] = []
     for frame in frames:
         strips = engine.read(frame)
-        unreadable |= _mostly_unreadable(strips)
-        marked = with_roles([strip for strip in strips if not is_stray(strip)], frame)
-        caption = reading_order([strip for strip, role in marked if role == "caption"], frame)
-        rest = sorted(
-            (pair for pair in marked if pair[1] != "caption"), key=lambda p: p[0].centre[1]
-        )
-        found = [_line(strip, "caption", frame) for strip in caption]
-        lines = _merged(lines, found + [_line(strip, role, frame) for strip, role in rest])
-    return Caption(joined(lines), tuple(lines), unreadable)
+        marked = _sorted([strip for strip in strips if not is_stray(strip)], frame)
+        lost += _lost(strips, marked)
+        lines = _merged(lines, [_line(strip, role, frame) for strip, role in marked])
+    scripts = sorted({strip.script for strip in lost if strip.script})
+    return Caption(joined(lines), tuple(lines), bool(lost), tuple(scripts) or None)
 
 
 def joined(lines: Sequence[Line]) -> str:
     value = " ".join(line.text for line in lines if line.role == "caption")
-    return re.sub(f"(?<=[{_CJK}]) (?=[{_CJK}])", "", value)
+    return re.sub(f"(?<=[{CJK}]) (?=[{CJK}])", "", value)
+
+
+def _sorted(strips: Sequence[Strip], frame: Picture) -> list[tuple[Strip, str]]:
+    """With their roles: the caption in reading order, then the rest from the top."""
+    content, corner = content_and_corner(frame)
+    marked = with_roles([strip.moved(-corner) for strip in strips], content)
+    caption = reading_order([strip for strip, role in marked if role == "caption"], content)
+    rest = sorted((pair for pair in marked if pair[1] != "caption"), key=lambda p: p[0].centre[1])
+    marked = [(strip, "caption") for strip in caption] + rest
+    return [(strip.moved(corner), role) for strip, role in marked]
 
 
 def _line(strip: Strip, role: str, frame: Picture) -> Line:
-    corners = np.clip(strip.corners, 0, [frame.width, frame.height]).round().astype(int)
-    (left, top), (right, bottom) = corners.min(0).tolist(), corners.max(0).tolist()
+    bounds = np.clip(strip.bounds, 0, [frame.width, frame.height])
+    left, top, right, bottom = bounds.round().astype(int).ravel().tolist()
     return Line(strip.text, (left, top, right, bottom), round(strip.score, 3), role, frame.frame)
 
 
-def _mostly_unreadable(strips: Sequence[Strip]) -> bool:
-    """A script that the engine does not know shows as long lines that it cannot spell."""
-    long = [strip for strip in strips if strip.length > 3.5 * strip.height]
-    lost = [s for s in long if s.score < 0.75 or len(s.text) < 0.6 * s.length / s.height]
-    return sum(s.length * s.height for s in lost) > 0.4 * sum(s.length * s.height for s in long)
+def _lost(strips: Sequence[Strip], marked: Sequence[tuple[Strip, str]]) -> list[Strip]:
+    """Lines large enough to belong to the caption, in an unknown script or long and not spelt."""
+    caption = [strip for strip, role in marked if role == "caption"]
+    main = typical_height(caption) if caption else 0
+    return [
+        strip
+        for strip in strips
+        if (strip.script and strip.height > 0.3 * main)
+        or (_is_garbled(strip) and strip.height > max(_LEAST_LEGIBLE, 0.7 * main))
+    ]
+
+
+def _is_garbled(strip: Strip) -> bool:
+    heights = strip.length / strip.height
+    return heights > 4.5 and (strip.score < 0.7 or len(strip.text) < 0.6 * heights)
 
 
 def _merged(earlier: list[Line], later: list[Line]) -> list[Line]:

@@ -45,7 +45,7 @@ _FURNITURE = re.compile(
     re.I,
 )
 _BYLINE = r"(?:\S+ ){1,3}@\w+ ?[·•.-]? ?(?:\d+ ?[smhd]|\w{3} \d+|\d+ \w{3}).{0,6}"
-_LEAST_SCORE = 0.6
+_LEAST_SCORE, _SURE, _MINOR = 0.6, 0.9, 0.7
 
 
 def is_stray(strip: Strip) -> bool:
@@ -59,7 +59,7 @@ def is_stray(strip: Strip) -> bool:
 def with_roles(strips: Sequence[Strip], picture: Picture) -> list[tuple[Strip, str]]:
     """Size decides the doubtful cases: a big "3:00 AM" is the joke, and a small one a timestamp."""
     wordy = [strip for strip in strips if not _GENERATOR.fullmatch(strip.text)]
-    main = _typical_height(wordy)
+    main = typical_height(wordy)
     handles = [
         strip
         for strip in strips
@@ -96,6 +96,8 @@ def _role(strip: Strip, size: float, handles: Sequence[Strip], picture: Picture)
         return "furniture"
     if words <= 4 and any(_stands_over(strip, handle) for handle in handles):
         return "furniture"  # an account's display name
+    if size < _MINOR and (strip.score < _SURE or len(text) == 1):
+        return "watermark"  # or a sign in the background, which every copy would spell differently
     margin = min(*strip.centre, picture.height - strip.centre[1], picture.width - strip.centre[0])
     if (
         words <= 3
@@ -114,7 +116,7 @@ def _stands_over(name: Strip, handle: Strip) -> bool:
     return bool(close and handle.text.startswith("@") and name.height < 1.5 * handle.height)
 
 
-def _typical_height(strips: Sequence[Strip]) -> float:
+def typical_height(strips: Sequence[Strip]) -> float:
     """The height of the lines that cover most of the written area."""
     left = sum(strip.length * strip.height for strip in strips) / 2
     for strip in sorted(strips, key=lambda strip: -strip.height):

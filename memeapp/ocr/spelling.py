@@ -1,66 +1,96 @@
-"""Turns glyphs into words: restores lost spaces, and mends look-alike characters.
+"""Turns glyphs into words: restores lost spaces, and mends look-alike and blurred letters.
 
-A lexicon alone would split names. A split is made only where the gain in word probability
-outweighs how sure the recogniser was that no space stands there.
+A lexicon alone would split names. A change is made only where the gain in word probability
+outweighs how sure the recogniser was of what it saw.
 """
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 
-from memeapp.ocr.recogniser import Glyph
+from memeapp.ocr.lexicon import Lexicon, key
+from memeapp.ocr.recogniser import Glyph, Reading
 
 _LONGEST_WORD = 22
 _RUN = re.compile(r"[A-Za-z]+(?:['’][A-Za-z]+)*")
 _LOOK_ALIKES = {"0": "o", "1": "il", "l": "i", "I": "l", "|": "il", "5": "s"}
 _ADDRESS = re.compile(r"[#@/_]|\w\.\w")
-_AFTER_PUNCTUATION = 0.02
+_LIKELY_GAP = re.compile(r"[,.?!:;][^\W\d]|\d[A-Za-z]|[a-z]\d|.[@#]")
+_IN_A_LIKELY_GAP = 0.02  # the chance from which a space is believed there
+_ILLEGIBLE, _BLURRED = 0.55, 0.9  # a line's score, and a glyph's
 # Costs are negative log probabilities; these were chosen on validation memes.
 _EVIDENCE, _SPLIT = 2.0, -5.5
-_UNKNOWN_WORD, _UNKNOWN_LETTER = 11.0, 1.8
-_BLIND_SPLIT, _LEAST_PHRASE, _LEAST_IF_SHORT = 0.5, 9, 100
+_BLIND_SPLIT, _LEAST_PHRASE, _LEAST_IF_SHORT = 0.5, 9, 150
 
 
 class Speller:
-    def __init__(self, counts: Mapping[str, int]) -> None:
-        self._counts = counts
-        self._total = math.log(sum(counts.values()))
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
 
-    def spell(self, glyphs: Sequence[Glyph]) -> str:
-        tokens: list[list[Glyph]] = []
-        for index, glyph in enumerate(glyphs):
-            after_stop = index and glyphs[index - 1].char in ",.?!:;" and glyph.char.isalpha()
-            if not tokens or glyph.space >= (_AFTER_PUNCTUATION if after_stop else 0.5):
+    def spell(self, reading: Reading) -> str:
+        tokens = [reading.glyphs[:1]]
+        for before, glyph in pairwise(reading.glyphs):
+            likely = _LIKELY_GAP.match(before.char + glyph.char)
+            if glyph.space >= (_IN_A_LIKELY_GAP if likely else 0.5):
                 tokens.append([])
             tokens[-1].append(glyph)
-        return " ".join(map(self._token, tokens))
+        return " ".join(self._token(glyphs, reading) for glyphs in tokens)
 
-    def _token(self, glyphs: Sequence[Glyph]) -> str:
+    def unknown_letters(self, text: str) -> int:
+        """How many letters stand in words that the lexicon lacks, addresses apart."""
+        words = _RUN.findall(" ".join(t for t in text.split() if not _ADDRESS.search(t)))
+        return sum(len(word) for word in words if not self._lexicon.count(word))
+
+    def _token(self, glyphs: Sequence[Glyph], reading: Reading) -> str:
         text = "".join(glyph.char for glyph in glyphs)
         if len(text) != len(glyphs) or _ADDRESS.search(text) or re.search(r"[À-ɏ]", text):
             return text
-        text = self._mended(text, glyphs)
-        return _RUN.sub(lambda run: self._spaced(run[0], glyphs[run.start() : run.end()]), text)
 
-    def _mended(self, text: str, glyphs: Sequence[Glyph]) -> str:
-        """An unknown word, with one character changed if that gives a common word."""
-        word = text.strip('.,!?:;"“”()*')
-        if _key(word) in self._counts or sum(char.isalpha() for char in word) < 2:
+        def words(run: re.Match[str]) -> str:
+            own = glyphs[run.start() : run.end()]
+            return self._sharpened(self._spaced(run[0], own), own, reading)
+
+        return _RUN.sub(words, self._mended(text))
+
+    def _mended(self, text: str) -> str:
+        """An unknown word, with one look-alike changed if that gives a common word."""
+        word, count = text.strip('.,!?:;"“”()*'), self._lexicon.count
+        if count(word) >= 10 or sum(char.isalpha() for char in word) < 2:
             return text
-        start, options = text.index(word), []
+        options = []
         capitals = sum(map(str.isupper, word)) > len(word) / 2
         for at, char in enumerate(word):
             ordinal = char.isdigit() and at == 0
-            for other in glyphs[start + at].rival + ("" if ordinal else _LOOK_ALIKES.get(char, "")):
+            for other in "" if ordinal else _LOOK_ALIKES.get(char, ""):
                 other = other.upper() if capitals or (at == 0 and char == "l") else other
                 options.append(word[:at] + other + word[at + 1 :])
-        best = max(options, key=lambda option: self._counts.get(_key(option), 0), default=word)
-        return text.replace(word, best) if self._counts.get(_key(best), 0) >= 5 else text
+        best = max(options, key=count, default=word)
+        return text.replace(word, best) if count(best) >= 5 + 20 * count(word) else text
+
+    def _sharpened(self, text: str, glyphs: Sequence[Glyph], reading: Reading) -> str:
+        """Where the recogniser wavered, the known words that fit its evidence best."""
+        if not 1 < len(glyphs) <= 2 * _LONGEST_WORD or min(g.score for g in glyphs) > _BLURRED:
+            return text
+        if reading.confidence < _ILLEGIBLE:
+            return text
+        if [glyph.char for glyph in glyphs] != list(text.replace(" ", "")):
+            return text  # mended already
+        first, last = glyphs[0].frame, glyphs[-1].frame
+        before = max((g.frame for g in reading.glyphs if g.frame < first), default=-first - 2)
+        after = min((g.frame for g in reading.glyphs if g.frame > last), default=last + 8)
+        letters = reading.letters[(before + first) // 2 + 1 : (last + after + 1) // 2]
+        found = self._lexicon.likeliest(letters, key(text))
+        if found == key(text):
+            return text
+        if sum(map(str.isupper, text)) > len(text) / 2:
+            return found.upper()
+        return found.capitalize() if text[0].isupper() else found
 
     def _spaced(self, run: str, glyphs: Sequence[Glyph]) -> str:
         """A run of capitals that is a whole phrase is cut even where no gap can be seen."""
         cuts = [0.0, *(_SPLIT - _EVIDENCE * math.log(glyph.space + 1e-12) for glyph in glyphs[1:])]
-        if run.isupper() and len(run) >= _LEAST_PHRASE and _key(run) not in self._counts:
+        if run.isupper() and len(run) >= _LEAST_PHRASE and not self._lexicon.count(run):
             words = self._cheapest(run, [min(cut, _BLIND_SPLIT) for cut in cuts])
             if len(words) >= 3 and all(self._is_word(word) for word in words):
                 return " ".join(words)
@@ -68,23 +98,15 @@ class Speller:
 
     def _is_word(self, word: str) -> bool:
         """The lexicon has stray short strings, which any name could be cut into."""
-        return self._counts.get(_key(word), 0) >= (1 if len(word) > 3 else _LEAST_IF_SHORT)
+        return self._lexicon.count(word) >= (1 if len(word) > 3 else _LEAST_IF_SHORT)
 
     def _cheapest(self, run: str, cuts: Sequence[float]) -> list[str]:
+        cost_of = self._lexicon.cost
+        if cost_of(run) < min(cuts[1:], default=math.inf):
+            return [run]
         best: list[tuple[float, list[str]]] = [(0.0, [])]
         for end in range(1, len(run) + 1):
             starts = {0, *range(max(0, end - _LONGEST_WORD), end)}
-            cost, start = min((best[s][0] + cuts[s] + self._cost(run[s:end]), s) for s in starts)
+            cost, start = min((best[s][0] + cuts[s] + cost_of(run[s:end]), s) for s in starts)
             best.append((cost, [*best[start][1], run[start:end]]))
         return best[-1][1]
-
-    def _cost(self, word: str) -> float:
-        if word[0] in "'’" or word[-1] in "'’":
-            return math.inf
-        if count := self._counts.get(_key(word)):
-            return self._total - math.log(count)
-        return _UNKNOWN_WORD + _UNKNOWN_LETTER * len(word)
-
-
-def _key(word: str) -> str:
-    return word.lower().replace("’", "'")

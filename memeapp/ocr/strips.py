@@ -15,6 +15,11 @@ class Strip:
     height: float
     text: str = ""
     score: float = 0.0
+    mirrored: bool = False
+    stacked: bool = False  # upright letters, one below another
+    script: str | None = (
+        None  # of writing in it that the engine cannot read, and left out of `text`
+    )
 
     @classmethod
     def between(cls, corners: Floats, text: str = "", score: float = 0.0) -> "Strip":
@@ -26,7 +31,8 @@ class Strip:
     @property
     def axes(self) -> Floats:
         """Rows: along the line, and down from it."""
-        return np.array([self.direction, [-self.direction[1], self.direction[0]]])
+        x, y = self.direction
+        return np.array([[x, y], [y, -x] if self.mirrored else [-y, x]])
 
     @property
     def corners(self) -> Floats:
@@ -34,12 +40,25 @@ class Strip:
         steps = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]]) * [self.length / 2, self.height / 2]
         return np.asarray(self.centre + steps @ self.axes, np.float32)
 
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """Left and top, then right and bottom."""
+        corners = self.corners
+        return corners.min(0), corners.max(0)
+
     def holds(self, point: Floats) -> bool:
         along, down = abs(self.axes @ (point - self.centre))
         return bool(along < self.length / 2 and down < self.height * 0.4)
 
     def reversed(self) -> "Strip":
         return replace(self, direction=-self.direction)
+
+    def flipped(self) -> "Strip":
+        """As read in a mirror: from the other end, and the same way up."""
+        return replace(self, direction=-self.direction, mirrored=not self.mirrored)
+
+    def moved(self, step: Floats) -> "Strip":
+        return replace(self, centre=self.centre + step)
 
     def turned(self) -> "Strip":
         return replace(self, direction=self.axes[1], length=self.height, height=self.length)

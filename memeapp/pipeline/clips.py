@@ -164,7 +164,8 @@ def _merged(captions: Sequence[Caption]) -> Caption:
                 lines[place] = line
         before = now
     unreadable = any(caption.unreadable for caption in captions)
-    return Caption(joined(lines), tuple(lines), unreadable)
+    scripts = sorted({script for caption in captions for script in caption.unread_scripts or ()})
+    return Caption(joined(lines), tuple(lines), unreadable, tuple(scripts) or None)
 
 
 def _continues(first: str, second: str) -> bool:

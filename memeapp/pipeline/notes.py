@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from memeapp.media.clips import Footage
-from memeapp.schema.results import Analysis, Flag
+from memeapp.ocr import scripts
+from memeapp.schema.results import Analysis, Caption, Flag
 
 FOREIGN = "The caption does not look like English, the only language that the models can judge."
-UNREADABLE = "Much of the writing could not be read; it may be in a script that the OCR lacks."
+UNREADABLE = "A line of writing could not be read; it may be in a script that the OCR lacks."
 DAMAGED = "The video is cut short or damaged, so only a part of it was judged."
 TOO_BUSY = "The clip changes too often to judge every change; some of it was judged once a second."
 UNJUDGED = {
@@ -26,6 +27,12 @@ def about_file(footage: Footage, overwhelmed: bool) -> Iterator[str]:
 def lasting_doubts(result: Analysis) -> list[str]:
     """Those that no other caption would lift."""
     return [note for note in result.notes if note in (DAMAGED, TOO_BUSY, ONE_SCENE)]
+
+
+def unreadable(caption: Caption) -> list[str]:
+    named = [script for script in caption.unread_scripts or () if script in scripts.LANGUAGES]
+    found = [f"A line in {s.title()} could not be read. {scripts.advice(s)}" for s in named]
+    return found or ([UNREADABLE] if caption.unreadable else [])
 
 
 def remarks(result: Analysis) -> Iterator[str]:

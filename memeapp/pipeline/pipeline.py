@@ -331,7 +331,7 @@ class Pipeline:
 
     def _doubts(self, caption: Caption) -> list[str]:
         """The reasons why no verdict on this caption is sure."""
-        doubts = [notes.UNREADABLE] if caption.unreadable else []
+        doubts = notes.unreadable(caption)
         encoders = map(self._stages.language, self.caption_encoders)
         texts = [caption.value, self.post] if self.post else [caption.value]
         if not all(encoder.can_judge(text) for encoder in encoders for text in texts):

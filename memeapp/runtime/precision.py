@@ -9,6 +9,7 @@ from onnx import helper, numpy_helper
 # A MatMul is quantised if its doc string is one of these.
 INT8 = "int8"
 INT8_BLOCKS = "int8 blocks"  # slower, for inputs in which a few channels dwarf the others
+INT8_WHOLE = "int8 whole"  # faster, if one scale fits the input; an Add of its bias must follow
 _BLOCK = 32
 
 
@@ -33,7 +34,13 @@ def for_cpu(model: onnx.ModelProto) -> onnx.ModelProto:
         graph.node.append(helper.make_node(kind, inputs, [output], domain=domain, **options))
         return output
 
-    for node in model.graph.node:
+    def by_column(name: str) -> list[str]:
+        matrix = numpy_helper.to_array(weights.pop(name))
+        scale = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / 127
+        return [store(name, np.rint(matrix / scale).astype(np.int8)), store(f"{name}_scale", scale)]
+
+    nodes = iter(model.graph.node)
+    for node in nodes:
         if node.doc_string == INT8_BLOCKS:
             x, name = node.input
             matrix = numpy_helper.to_array(weights.pop(name))
@@ -43,6 +50,11 @@ def for_cpu(model: onnx.ModelProto) -> onnx.ModelProto:
             inputs = [x, name, store(f"{name}_scale", scale.ravel())]
             sizes = {"K": len(matrix), "N": len(blocks), "bits": 8, "block_size": _BLOCK}
             add("MatMulNBits", inputs, node.output[0], "com.microsoft", accuracy_level=4, **sizes)
+            continue
+        if node.doc_string == INT8_WHOLE:
+            (x, name), biased = node.input, next(nodes)
+            inputs = [x, *by_column(name), "", biased.input[1]]
+            add("DynamicQuantizeMatMul", inputs, biased.output[0], "com.microsoft")
             continue
         if node.doc_string != INT8:
             graph.node.append(node)
@@ -54,10 +66,7 @@ def for_cpu(model: onnx.ModelProto) -> onnx.ModelProto:
             scaled.add(x)
             add("ReduceMax", [add("Abs", [x], f"{x}_abs"), "last_axis"], f"{x}_peak")
             add("Div", [x, f"{x}_peak"], f"{x}_scaled")
-        matrix = numpy_helper.to_array(weights.pop(name))
-        scale = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / 127
-        stored = [store(name, np.rint(matrix / scale).astype(np.int8)), store(f"{y}_scale", scale)]
-        add("DynamicQuantizeMatMul", [f"{x}_scaled", *stored], f"{y}_raw", "com.microsoft")
+        add("DynamicQuantizeMatMul", [f"{x}_scaled", *by_column(name)], f"{y}_raw", "com.microsoft")
         add("Mul", [f"{y}_raw", f"{x}_peak"], y)
     graph.initializer.extend(weights.values())
     return result

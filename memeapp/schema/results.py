@@ -32,6 +32,8 @@ class Caption:
     value: str
     lines: tuple[Line, ...] = ()
     unreadable: bool = False  # the picture has writing that the OCR could not make out
+    # Of that writing, where known: cyrillic, arabic, devanagari or other.
+    unread_scripts: Annotated[tuple[str, ...] | None, _ONLY_IF_SET] = None
 
 
 def best_label(scores: NDArray[Any], weights: Any) -> NDArray[np.intp]:

@@ -61,7 +61,8 @@ def fetch(
     downloads.mkdir(parents=True, exist_ok=True)
     path = downloads / source.sha256
     if source.wheel:
-        path.write_bytes(wheel_member(source.wheel, source.file, downloads))
+        member = wheel_member(source.wheel, source.file, downloads)
+        path.write_bytes(member[source.offset : source.offset + source.size])
         if sha256(path) != source.sha256:
             path.unlink()
             (downloads / f"{source.wheel}.whl").unlink()

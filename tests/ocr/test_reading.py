@@ -2,9 +2,10 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 
 from memeapp import Analyzer, MemeappError
+from memeapp.store.network import Network
 from tests.samples import CAPTION, card, kitten, needs_tesseract, write
 
 
@@ -67,6 +68,42 @@ def test_a_line_s_box_holds_its_text(reader):
     assert 20 < left < 90
     assert 510 < right < 580
     assert 110 < top < 140 < 160 < bottom < 190
+
+
+@pytest.mark.parametrize("colour", ["white", "black", "#3060c0"])
+@pytest.mark.parametrize("picture", [card(), write(kitten(), CAPTION, (225, 285), 30, "white")])
+def test_a_border_moves_the_boxes_and_changes_nothing_else(reader, picture, colour):
+    (plain,), (framed,) = (
+        reader.analyze(each).text.lines for each in (picture, ImageOps.expand(picture, 20, colour))
+    )
+    assert (framed.text, framed.score) == (CAPTION, plain.score)
+    assert framed.box[:2] == (plain.box[0] + 20, plain.box[1] + 20)
+
+
+@pytest.mark.parametrize(("text", "size"), [("HELL", 60), ("NO", 240), ("I WIN", 40), ("hi", 30)])
+def test_a_word_alone_on_a_page_is_read(reader, text, size):
+    assert reader.analyze(write(card(""), text, (300, 150), size)).text.value == text
+
+
+def test_a_gpu_gets_a_few_fixed_shapes_and_the_same_captions(monkeypatch):
+    shapes, each, start = set(), Network.each, Network.__init__
+
+    def batching(network, *arguments):
+        start(network, *arguments)
+        network.batched = True
+
+    def watched(network, examples):
+        shapes.update(pixels.shape[:2] for (pixels,) in examples)
+        return each(network, examples)
+
+    monkeypatch.setattr(Network, "__init__", batching)
+    monkeypatch.setattr(Network, "each", watched)
+    reader, words = Analyzer(only="text", device="cpu"), CAPTION.split()
+    for count in range(1, 5):
+        text = " ".join(words[:count])
+        picture = write(kitten().resize((480 + 30 * count, 400)), text, (260, 350), 36, "white")
+        assert reader.analyze(picture).text.value == text
+    assert {side for shape in shapes for side in shape} <= {32, 48, 256, 512, 448, 704}
 
 
 @needs_tesseract

@@ -60,7 +60,7 @@ def test_batching_gives_each_thread_its_own_answer():
     network = Network(Store().get("ocr"), "detector", HalfOnCpu("cpu"))
     rng = np.random.default_rng(0)
     pictures = [
-        rng.uniform(-1, 1, (3, 64, 32 * (1 + index % 3))).astype(np.float32) for index in range(24)
+        rng.integers(0, 256, (64, 32 * (1 + index % 3), 3), np.uint8) for index in range(24)
     ]
     with ThreadPoolExecutor(12) as pool:
         together = list(pool.map(network, pictures))

@@ -5,19 +5,20 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from trainers.datasets import texts
+from trainers.datasets import abuse, texts
 from trainers.datasets.examples import Example, in_split
-from trainers.datasets.memes import labelled_memes
+from trainers.datasets.memes import imgflip, labelled_memes
 
 
 def word_counts(data: Path) -> dict[str, int]:
     """From texts that people typed, and so without the OCR's own mistakes."""
     memes = [meme for meme in labelled_memes(data) if meme.source in ("met-meme", "memotion")]
-    examples = in_split(memes + texts.edos(data), "train")
+    # Abuse has to be in it too, or a blurred slur would be mended into a harmless word.
+    examples = in_split(memes + imgflip(data) + texts.edos(data) + abuse.dynahate(data), "train")
     counts = _counted(
         examples + texts.goemotions(data) + texts.hahackathon(data) + texts.tweeteval(data)
     )
-    return {word: count for word, count in sorted(counts.items()) if count >= 2}
+    return {word: count for word, count in sorted(counts.items()) if count >= 3}
 
 
 def rudest_first(examples: Sequence[Example]) -> dict[str, int]:

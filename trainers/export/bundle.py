@@ -1,5 +1,6 @@
 """Writes a bundle, and checks that each ONNX graph agrees with the model that it stands for."""
 
+import copy
 import hashlib
 import shutil
 import tempfile
@@ -59,9 +60,13 @@ class Export:
         self._source(name, content, file=file, wheel=requirement)
         return content
 
-    def publishers_network(self, name: str, requirement: str, file: str) -> None:
-        self.wheel_file(name, requirement, file)
-        self._networks[name] = ["cpu", "gpu"]
+    def wheel_part(self, name: str, requirement: str, file: str, part: bytes) -> None:
+        """A stretch of a wheel's file, which the finished bundle keeps as it is."""
+        offset = wheel_member(requirement, file, self._workspace.cache).index(part)
+        self._source(name, part, file=file, wheel=requirement, offset=offset, keep=True)
+
+    def filled(self, model: onnx.ModelProto) -> onnx.ModelProto:
+        return fill(copy.deepcopy(model), self._paths)
 
     def network(
         self,
@@ -73,7 +78,7 @@ class Export:
     ) -> None:
         """Store a graph. `expected` is the trained model's first output for `inputs`."""
         (self.folder / f"{name}.graph.onnx").write_bytes(model.SerializeToString())
-        found = CPU.session(fill(model, self._paths).SerializeToString()).run(None, inputs)[0]
+        found = CPU.session(self.filled(model).SerializeToString()).run(None, inputs)[0]
         if expected is not None:
             tolerance = 0.01 * np.abs(expected).max()
             np.testing.assert_allclose(found, expected, atol=tolerance, equal_nan=False)

@@ -119,7 +119,7 @@ def build(job: Job) -> Bundle:
         export,
         f"The caption by a text detector and Tesseract, and six expressions by the paper's {best}.",
         "FER2013 with its own labels (Goodfellow et al., 2013)",
-        ["faces", "ocr"] + ["densenet121"] * (best != "CNN"),
+        ["faces"] + ["densenet121"] * (best != "CNN"),
         {"validation accuracy": merits[best]},
         faces=True,
         side=None if best == "CNN" else side,

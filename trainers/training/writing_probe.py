@@ -1,0 +1,52 @@
+"""Teaches a small probe to tell, from the recogniser's features, what kind of writing it sees."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from memeapp.media.decoding import decode
+from memeapp.ocr.detector import detect
+from memeapp.ocr.recogniser import QUICK
+from trainers.datasets.examples import in_split
+from trainers.datasets.memes import labelled_memes
+from trainers.datasets.writing import KINDS, Labelled, LineRenderer, turned
+from trainers.export.runnable import Runnable
+from trainers.training.perceptron import Perceptron, fit_perceptron
+from trainers.workspace import Workspace
+
+_MEMES, _RENDERED = 350, 3500
+_Seen = tuple[NDArray[np.float16], NDArray[np.int64]]  # a line's frames: features and kinds
+
+
+def fit_probe(
+    workspace: Workspace,
+    detector: onnx.ModelProto,
+    recogniser: onnx.ModelProto,
+    english: dict[str, int],
+) -> Perceptron:
+    """On rendered lines, and on the lines of real memes: as they are, mirrored and upside down."""
+    finder, reader = Runnable(detector), Runnable(recogniser)
+    renderer = LineRenderer(workspace.data, [font for font in workspace.fonts if font], english)
+
+    def seen(line: Labelled) -> _Seen:
+        return reader(line[0])[1].astype(np.float16), line[1]
+
+    def real(path: Path) -> list[_Seen]:
+        picture = decode(path)[0]
+        strips = detect(finder, picture, 400 / max(picture.width, picture.height))
+        lines = []
+        for index, strip in enumerate(s for s in strips if s.score > 0.45 and s.direction[0] > 0.7):
+            pixels = QUICK.of(picture, strip)
+            lines.append(turned(pixels, "plain"))
+            if strip.score > 0.8 and strip.length > 2 * strip.height:
+                lines.append(turned(pixels, KINDS[1 + index % 2]))
+        return list(map(seen, lines))
+
+    memes = [m for m in in_split(labelled_memes(workspace.data), "train") if m.source == "met-meme"]
+    paths = [Path(str(meme.picture)) for meme in memes[:: len(memes) // _MEMES]]
+    lines = [line for found in workspace.cached("real_lines", paths, real) for line in found]
+    lines += workspace.cached("rendered_lines", range(_RENDERED), lambda n: seen(renderer.line(n)))
+    features, kinds = map(np.concatenate, zip(*lines, strict=True))
+    return fit_perceptron(features, kinds, hidden=96, epochs=5)
