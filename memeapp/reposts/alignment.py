@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memeapp.media.pictures import Floats
-from memeapp.reposts.fingerprint import Fingerprint
+from memeapp.reposts.fingerprint import FINER, Fingerprint
 from memeapp.schema.results import Box
 
 Warp = NDArray[np.float64]  # (3, 3), on columns (x, y, 1)
 _PROMISING, _CERTAIN = 0.35, 0.85
+WELL_READ = 0.97
 _ZOOMS = 1.045 ** np.arange(-5, 6)
 _STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 2e-3)
 
@@ -39,10 +40,7 @@ class Overlay:
 
     def likeness_in(self, box: Sequence[float]) -> float:
         """The likeness within a box of the original."""
-        left, top, right, bottom = moved(box, np.linalg.inv(_from_cells(self.original))) + 0.5
-        cells = np.s_[
-            max(0, int(top)) : max(0, int(bottom) + 1), max(0, int(left)) : max(0, int(right) + 1)
-        ]
+        cells = _slices(moved(box, np.linalg.inv(_from_cells(self.original))))
         shared = self.shared[cells]
         return _cosine(self.ours[cells][shared], self.theirs[cells][shared])
 
@@ -64,13 +62,8 @@ def overlay(
     to_pixels, to_cells = _from_cells(original), np.linalg.inv(_from_cells(repost))
 
     def laid(cells: Warp) -> Overlay:
-        flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, ours.shape[::-1]
-        over, inside = (
-            np.asarray(cv2.warpAffine(layer, cells[:2], size, flags=flags))
-            for layer in (theirs, _interior(theirs))
-        )
         warp = np.linalg.inv(to_cells) @ cells @ np.linalg.inv(to_pixels)
-        return Overlay(original, warp, ours, over, inside * _interior(ours) > 0.9)
+        return Overlay(original, warp, ours, *_laid_over(ours, theirs, cells))
 
     def best(guesses: Sequence[Warp]) -> Overlay:
         fit, cells = max(((laid(each), each) for each in guesses), key=lambda p: _merit(p[0]))
@@ -88,6 +81,24 @@ def overlay(
     if worth_it and (found := list(_searched(ours, theirs, guesses[:4]))):
         fit = max(fit, best(found), key=_merit)
     return _evened(fit, repost, float(np.sqrt(abs(np.linalg.det(to_cells @ fit.warp @ to_pixels)))))
+
+
+def strokes_gap(original: Fingerprint, repost: Fingerprint, fit: Overlay) -> float:
+    """How much the fine detail differs where it differs most, outside the lines that were read."""
+    if original.strokes is None or repost.strokes is None:
+        return np.inf
+    ours, theirs = (
+        np.asarray(cv2.GaussianBlur(each.astype(np.float32), (0, 0), 0.7))
+        for each in (original.strokes, repost.strokes)
+    )
+    to_pixels, from_theirs = _from_cells(original, FINER), _from_cells(repost, FINER)
+    cells = _refined(ours, theirs, np.linalg.inv(from_theirs) @ fit.warp @ to_pixels)
+    over, shared = _laid_over(ours, theirs, cells)
+    for each, warp in ((original, np.eye(3)), (repost, np.linalg.inv(fit.warp))):
+        for line in each.lines:
+            if line.score >= WELL_READ:
+                shared[_slices(moved(line.box, np.linalg.inv(to_pixels) @ warp))] = False
+    return float(cv2.blur(np.square(ours - over) * shared, (7, 5)).max())
 
 
 def moved(box: Sequence[float], warp: Warp) -> NDArray[np.float64]:
@@ -170,8 +181,23 @@ def _onto(source: Sequence[float], target: Sequence[float], flip: bool = False) 
     )
 
 
-def _from_cells(fingerprint: Fingerprint) -> Warp:
-    rows, columns = fingerprint.relief.shape
+def _laid_over(ours: Floats, theirs: Floats, cells: Warp) -> tuple[Floats, NDArray[np.bool_]]:
+    """Theirs on our cells, and which cells both show."""
+    flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, ours.shape[::-1]
+    over, inside = (
+        np.asarray(cv2.warpAffine(layer, cells[:2], size, flags=flags))
+        for layer in (theirs, _interior(theirs))
+    )
+    return over, inside * _interior(ours) > 0.9
+
+
+def _slices(box: NDArray[np.float64]) -> tuple[slice, slice]:
+    left, top, right, bottom = (box + (0.5, 0.5, 1.5, 1.5)).clip(0).astype(int).tolist()
+    return slice(top, bottom), slice(left, right)
+
+
+def _from_cells(fingerprint: Fingerprint, finer: int = 1) -> Warp:
+    rows, columns = (finer * count for count in fingerprint.relief.shape)
     return _onto((-0.5, -0.5, columns - 0.5, rows - 0.5), fingerprint.content)
 
 

@@ -74,7 +74,7 @@ class Blocklist:
     def add(self, meme: Analysis | Fingerprint, note: str | None = None) -> int:
         fingerprint = meme if isinstance(meme, Fingerprint) else fingerprint_of(meme)
         if fingerprint is None:
-            raise InputError("This result has no picture to block.")
+            raise InputError("This result has no picture's fingerprint. Analyse the picture anew.")
         with self._writing() as connection:
             number, _ = _insert(connection, Entry.of(fingerprint, note))
             if note:

@@ -17,10 +17,12 @@ from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis, Box, Caption, Line
 
 Grey = NDArray[np.uint8]  # (height, width)
+Relief = NDArray[np.int8]  # 1 where a cell is lighter than those around it, -1 where darker
 TONES_SIDE = 8
+FINER = 3  # how many cells of the strokes lie along one of the relief
 _VERSION = 1
 _COLUMNS, _FEWEST_ROWS, _MOST_ROWS = 48, 24, 128
-_FAINT = 3.0  # grey levels by which a cell must differ from those around it
+_FAINT, _SHARP = 3.0, 14.0  # grey levels by which a cell must differ from those around it
 _PLAIN = 24  # grey levels within which a row or column is of one colour
 _LONGEST_SIDE, _PANEL_WIDTH = 1024, 192
 _MOST_BYTES = 1_000_000
@@ -32,14 +34,13 @@ class Fingerprint:
 
     size: tuple[int, int]  # width, height
     content: Box  # what lies inside the plain borders
-    relief: NDArray[
-        np.int8
-    ]  # (rows, 48) over `content`: 1 lighter than its surroundings, -1 darker
+    relief: Relief  # (rows, 48), over `content`
     panel: Box  # the largest block between plain gaps, which a screenshot leaves as it was
     tones: Grey  # (8, 8): the panel's mean greys
     pdq: tuple[bytes, ...] = ()  # of the whole, then of its mirror image, then of the content's
     lines: tuple[Line, ...] = ()  # a caption that was given, not read, is one line with no box
     coarse: bool = False  # made from the 16 x 16 layout of a result that has no fingerprint
+    strokes: Relief | None = None  # the sharpest detail, kept only in place of unreadable words
 
     @classmethod
     def of(cls, picture: Picture) -> "Fingerprint":
@@ -55,7 +56,8 @@ class Fingerprint:
 
     def saying(self, caption: Caption) -> "Fingerprint":
         given = (Line(text=caption.value, box=(0, 0, 0, 0), score=1.0),) if caption.value else ()
-        return replace(self, lines=tuple(caption.lines) or given)
+        strokes = self.strokes if caption.unreadable else None
+        return replace(self, lines=tuple(caption.lines) or given, strokes=strokes)
 
     @property
     def caption(self) -> str:
@@ -69,11 +71,13 @@ class Fingerprint:
         """About a kilobyte of ASCII."""
         lines = [[line.text, line.box, line.score, line.role] for line in self.lines]
         hashes = [each.hex() for each in self.pdq]
-        head = json.dumps(
-            [_VERSION, self.size, self.content, self.panel, hashes, lines, self.coarse]
-        )
-        signs = np.packbits(np.stack([self.relief > 0, self.relief < 0], -1))
-        body = head.encode() + b"\n" + self.tones.tobytes() + signs.tobytes()
+        head = [_VERSION, self.size, self.content, self.panel, hashes, lines, self.coarse]
+        cells = self.relief.ravel()
+        if self.strokes is not None:
+            head.append(len(self.relief))
+            cells = np.append(cells, self.strokes)
+        signs = np.packbits(np.stack([cells > 0, cells < 0], -1))
+        body = json.dumps(head).encode() + b"\n" + self.tones.tobytes() + signs.tobytes()
         return base64.b64encode(zlib.compress(body, 1)).decode()
 
     @classmethod
@@ -84,21 +88,29 @@ class Fingerprint:
             version, *parts = json.loads(head)
             if version > _VERSION:
                 raise InputError("A newer memeapp made this fingerprint. Upgrade memeapp.")
-            (width, height), content, panel, hashes, lines, coarse = parts
+            (width, height), content, panel, hashes, lines, coarse, *rows = parts
             tones, signs = np.split(np.frombuffer(body, np.uint8), [TONES_SIDE**2])
             planes = np.unpackbits(signs).view(np.int8).reshape(-1, _COLUMNS, 2)
+            cells = planes[..., 0] - planes[..., 1]
+            relief, strokes = cells, None
+            if rows:
+                relief, strokes = (
+                    cells[: rows[0]],
+                    cells[rows[0] :].reshape(FINER * rows[0], FINER * _COLUMNS),
+                )
             for left, top, right, bottom in (content, panel):
-                if not (0 <= left < right <= width and 0 <= top < bottom <= height and len(planes)):
+                if not (0 <= left < right <= width and 0 <= top < bottom <= height and len(relief)):
                     raise ValueError("a box is empty")
             return cls(
                 (width, height),
                 tuple(content),
-                planes[..., 0] - planes[..., 1],
+                relief,
                 tuple(panel),
                 tones.reshape(TONES_SIDE, TONES_SIDE),
                 tuple(map(bytes.fromhex, hashes)),
                 tuple(Line(text=t, box=tuple(b), score=s, role=r) for t, b, s, r in lines),
                 coarse,
+                strokes,
             )
         except InputError:
             raise
@@ -109,12 +121,15 @@ class Fingerprint:
 def fingerprint_of(result: Analysis) -> Fingerprint | None:
     """A result's fingerprint, or None if it has no picture.
 
-    A result from before there were fingerprints gets a coarse one, from its layout and lines.
+    A result from before there were fingerprints gets a coarse one, from its layout and lines,
+    unless its caption was unreadable: then nothing tells it from others on its template.
     """
     features = result.features
     if features and features.fingerprint:
         return Fingerprint.unpack(features.fingerprint)
     if features is None or features.layout is None or not (result.width and result.height):
+        return None
+    if result.text and result.text.unreadable:
         return None
     return from_layout(features.layout, (result.width, result.height), result.text)
 
@@ -122,7 +137,7 @@ def fingerprint_of(result: Analysis) -> Fingerprint | None:
 def from_layout(layout: Grey, size: tuple[int, int], caption: Caption | None) -> Fingerprint:
     rows = np.clip(round(_COLUMNS * size[1] / size[0]), _FEWEST_ROWS, _MOST_ROWS)
     grey = np.asarray(cv2.resize(layout, (_COLUMNS, int(rows)), interpolation=cv2.INTER_CUBIC))
-    made = replace(_from_grey(grey, (0, 0, _COLUMNS, len(grey)), size), coarse=True)
+    made = replace(_from_grey(grey, (0, 0, _COLUMNS, len(grey)), size), coarse=True, strokes=None)
     return made.saying(caption) if caption else made
 
 
@@ -131,17 +146,22 @@ def _from_grey(grey: Grey, content: Box, size: tuple[int, int]) -> Fingerprint:
     shape = inside.shape[0] / inside.shape[1]
     small = _shrunk(inside, _PANEL_WIDTH, int(np.clip(round(_PANEL_WIDTH * shape), 96, 512)))
     rows = int(np.clip(round(_COLUMNS * shape), _FEWEST_ROWS, _MOST_ROWS))
-    cells = _shrunk(small, _COLUMNS, rows).astype(np.float32)
-    rise = cv2.GaussianBlur(cells, (0, 0), 0.8) - cv2.GaussianBlur(cells, (0, 0), 2.5)
     panel = _largest_panel(small)
     content = _placed(content, grey, (0, 0, *size))
     return Fingerprint(
         size,
         content,
-        (rise > _FAINT).astype(np.int8) - (rise < -_FAINT),
+        _relief(_shrunk(small, _COLUMNS, rows), _FAINT),
         _placed(panel, small, content),
         _shrunk(_cut(small, panel), TONES_SIDE, TONES_SIDE),
+        strokes=_relief(_shrunk(small, FINER * _COLUMNS, FINER * rows), _SHARP),
     )
+
+
+def _relief(grey: Grey, least: float) -> Relief:
+    cells = grey.astype(np.float32)
+    rise = cv2.GaussianBlur(cells, (0, 0), 0.8) - cv2.GaussianBlur(cells, (0, 0), 2.5)
+    return np.asarray((rise > least).astype(np.int8) - (rise < -least))
 
 
 def _largest_panel(grey: Grey) -> Box:

@@ -28,7 +28,8 @@ def index_keys(fingerprint: Fingerprint) -> list[int]:
     if fingerprint.blank:
         return []
     lines = _letters(line.text for line in fingerprint.lines if line.role == "caption")
-    shapes = _signs(_shapes(fingerprint.tones)) if sum(map(len, lines)) < _FEW_LETTERS else []
+    by_shape = sum(map(len, lines)) < _FEW_LETTERS or fingerprint.strokes is not None
+    shapes = _signs(_shapes(fingerprint.tones)) if by_shape else []
     return sorted({*_runs(lines)[:_STORED_RUNS], *shapes, _exact(fingerprint)})
 
 

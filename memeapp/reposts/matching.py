@@ -1,11 +1,12 @@
 """Whether one meme is a repost of another: the same picture, saying the same words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from rapidfuzz.distance import LCSseq
 
-from memeapp.reposts.alignment import Overlay, moved, overlay
+from memeapp.reposts.alignment import WELL_READ, Overlay, moved, overlay, strokes_gap
 from memeapp.reposts.captions import say_the_same
 from memeapp.reposts.fingerprint import Fingerprint
 from memeapp.reposts.keys import shape_likeness
@@ -14,6 +15,7 @@ from memeapp.schema.results import Box
 
 _LEAST_LIKENESS = 0.8
 _MOST_ALTERED = 0.08  # of the area: room for a watermark, but not for another picture pasted in
+_MOST_STROKES_GAP = 0.18
 _FEW_LETTERS, _MANY_LETTERS = 6, 40
 _LEAST_SHAPE_LIKENESS = 0.85
 _MOST_CROPPED = 0.24  # of the width or height
@@ -28,7 +30,8 @@ def is_repost(original: Fingerprint, repost: Fingerprint) -> bool:
     if original.blank or repost.blank:
         return False
     wordy = _share_words(original, repost)
-    if not wordy and min(len(original.caption), len(repost.caption)) > _MANY_LETTERS:
+    letters = min(len(each.caption) * (each.strokes is None) for each in (original, repost))
+    if not wordy and letters > _MANY_LETTERS:
         return False
     alike = shape_likeness(original, repost) >= _LEAST_SHAPE_LIKENESS
     anchors = list(islice(_anchors(original, repost), _ANCHORS))
@@ -37,12 +40,22 @@ def is_repost(original: Fingerprint, repost: Fingerprint) -> bool:
     fit = overlay(original, repost, anchors, search=alike)
     if fit.likeness < _LEAST_LIKENESS or fit.altered > _MOST_ALTERED:
         return False
-    return _mostly_shown(original, repost, fit) and say_the_same(original, repost, fit)
+    if not _mostly_shown(original, repost, fit):
+        return False
+    if original.strokes is None and repost.strokes is None:
+        return say_the_same(original, repost, fit)
+    return strokes_gap(original, repost, fit) <= _MOST_STROKES_GAP and say_the_same(
+        _well_read(original), _well_read(repost), fit
+    )
 
 
 def same_meme(first: Fingerprint, second: Fingerprint) -> bool:
     """Whether either is a repost of the other."""
     return is_repost(first, second) or is_repost(second, first)
+
+
+def _well_read(fingerprint: Fingerprint) -> Fingerprint:
+    return replace(fingerprint, lines=tuple(x for x in fingerprint.lines if x.score >= WELL_READ))
 
 
 def _share_words(original: Fingerprint, repost: Fingerprint) -> bool:

@@ -1,0 +1,197 @@
+"""`python -m benchmarks.blocklist`: what the blocklist matches, what it must not, and its speed."""
+
+import argparse
+import random
+import re
+import sqlite3
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from PIL import Image
+from platformdirs import user_cache_path
+
+from memeapp.analyzer import Analyzer, pipeline_of
+from memeapp.collection.grouping import Originals
+from memeapp.media.decoding import decode
+from memeapp.reposts.blocklist import Blocklist, Entry
+from memeapp.reposts.fingerprint import Fingerprint
+from memeapp.reposts.matching import same_meme
+from memeapp.reposts.pdq import NEAR
+from memeapp.schema.results import Caption
+from trainers.datasets.examples import in_split
+from trainers.datasets.memes import labelled_memes
+from trainers.datasets.reposts import EDITS, captioned, jpeg, reworded
+from trainers.evaluation.markdown import table
+from trainers.workspace import Workspace
+
+Reader = Callable[[Sequence[bytes]], list[Fingerprint]]
+_LISTED, _TIMED = 100_000, 500
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.blocklist", description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--cache", type=Path, default=user_cache_path("memeapp"), metavar="DIR")
+    parser.add_argument("--memes", type=int, default=120, help="how many to repost")
+    parser.add_argument("--only", default="reposts,reworded,strangers,speed", metavar="PART,...")
+    options = parser.parse_args()
+    workspace, data = Workspace(options.data, options.cache), options.data
+    pipeline = pipeline_of(Analyzer(only="text"))
+
+    def read(files: Sequence[bytes]) -> list[Fingerprint]:
+        label = f"captions_{workspace.fingerprint('ocr')}"
+        captions = workspace.cached(label, files, lambda file: pipeline.read(decode(file)))
+        return list(map(_fingerprint, files, captions))
+
+    parts = {
+        "reposts": lambda: _reposts(_test_pictures(data, options.memes), read),
+        "reworded": lambda: _reworded(data, options.memes // 2, read),
+        "strangers": lambda: _strangers(data, options.cache),
+        "speed": lambda: _speed(data),
+    }
+    for name in options.only.split(","):
+        print(*parts[name](), sep="\n\n", end="\n\n", flush=True)
+
+
+def _test_pictures(data: Path, count: int) -> list[Path]:
+    """The matcher was tuned on MET-Meme's validation memes and on the other half of these."""
+    labels = pd.read_csv(data / "model-labels/labels.csv")
+    files = sorted(labels.file[(labels.dataset == "memes") & (labels.split == "test")])[1::2]
+    pictures = [data / "memes/pictures" / file for file in files]
+    met = [meme for meme in in_split(labelled_memes(data), "test") if meme.source == "met-meme"]
+    return random.Random(1).sample(pictures + [Path(str(meme.picture)) for meme in met], count)
+
+
+def _reposts(pictures: list[Path], read: Reader) -> Iterator[str]:
+    rng, rows = random.Random(1), []
+    with tempfile.TemporaryDirectory() as home:
+        blocklist = Blocklist(Path(home))
+        originals = read([path.read_bytes() for path in pictures])
+        numbers = [blocklist.add(original) for original in originals]
+        for name, edit in EDITS.items():
+            copies = read([jpeg(edit(Image.open(path).convert("RGB"), rng)) for path in pictures])
+            found = [{match.id for match in blocklist.matches(copy)} for copy in copies]
+            hits = sum(number in each for number, each in zip(numbers, found, strict=True))
+            by_pdq = sum(map(_near_by_pdq, originals, copies))
+            rows.append((name, *(f"{count / len(pictures):.1%}" for count in (hits, by_pdq))))
+    yield table((f"Reposts of {len(pictures)} memes", "Matched", "By the PDQ hash alone"), rows)
+
+
+def _reworded(data: Path, count: int, read: Reader) -> Iterator[str]:
+    """The odd halves of the captions and templates: the even ones were for tuning."""
+    rng, plain = random.Random(1), r"[A-Za-z' ]{3,50} \| [A-Za-z' ]{3,50}"
+    texts = [text for text in _captions(data)[1::2] if re.fullmatch(plain, text)]
+    templates = sorted((data / "templates").glob("*.webp"))[1::2]
+    files, kinds = [], []
+    for index in range(count):
+        template, parts = Image.open(rng.choice(templates)), rng.choice(texts).split(" | ")
+        for name in ("as made", "as made", *rng.sample(list(EDITS), 2)):
+            other, at = list(parts), rng.randrange(2)
+            other[at] = reworded(other[at], rng)
+            first, second = (captioned(template, a, b, index % 3) for a, b in (parts, other))
+            files += [jpeg(first), jpeg(EDITS[name](second, rng) if name in EDITS else second)]
+            kinds.append(name if name.startswith(("as", "cropped")) else "edited in another way")
+    prints = read(files)
+    pairs = pd.DataFrame({"kind": kinds})
+    pairs["ours"] = list(map(same_meme, prints[::2], prints[1::2]))
+    pairs["pdq"] = list(map(_near_by_pdq, prints[::2], prints[1::2]))
+    rows = [
+        (kind, len(g), int(g.ours.sum()), int(g.pdq.sum())) for kind, g in pairs.groupby("kind")
+    ]
+    yield table(("One word apart", "Pairs", "Matched", "By the PDQ hash alone"), rows)
+
+
+def _strangers(data: Path, cache: Path) -> Iterator[str]:
+    """Real memes hold true reposts, so each match is drawn on a sheet, to be looked at."""
+    for name, memes in _real_memes(data).items():
+        prints = [_fingerprint(path, Caption(text)) for path, text in memes]
+        originals = Originals(sqlite3.connect(":memory:"), prints.__getitem__)
+        pairs = [
+            (first, n) for n, each in enumerate(prints) if (first := originals.of(n, each)) != n
+        ]
+        sheet = Image.new("RGB", (8 * 250, (len(pairs) // 8 + 1) * 125), "magenta")
+        for at, pair in enumerate(pairs):
+            for side, meme in enumerate(pair):
+                small = Image.open(memes[meme][0]).resize((120, 120))
+                sheet.paste(small, (at % 8 * 250 + side * 121, at // 8 * 125))
+        sheet.save(path := cache / f"matches-{name}.png")
+        yield f"{len(pairs)} of the {len(memes):,} memes in {name} match an earlier one: {path}"
+
+
+def _speed(data: Path) -> Iterator[str]:
+    """The list has real pictures, each many times over, with other people's captions."""
+    rng, texts, real = random.Random(1), _captions(data), _real_memes(data)
+    pictures = [_fingerprint(path, Caption("")) for path, _ in real["memes"][::4]]
+    memes = rng.sample(real["met-meme"], _TIMED)
+    frames = [decode(path)[0] for path, _ in memes]
+    strangers = [_fingerprint(path, Caption(text)) for path, text in memes]
+
+    def entry(index: int) -> Entry:
+        picture = pictures[index % len(pictures)]
+        tones = (picture.tones + [[rng.gauss(0, 8) for _ in range(8)] for _ in range(8)]).clip(
+            0, 255
+        )
+        text = reworded(rng.choice(texts), rng) if index % 20 else ""
+        return Entry.of(replace(picture, tones=tones.astype("u1")).saying(Caption(text)))
+
+    analyzer = Analyzer()
+    analyzer.analyze(memes[0][0])
+    whole = _pace(analyzer.analyze, [path for path, _ in memes[:30]])
+    paces = {
+        "Making a fingerprint": _pace(
+            lambda each: Fingerprint.of(each).saying(Caption("")).pack(), frames
+        )
+    }
+    with tempfile.TemporaryDirectory() as home:
+        full, bare = Blocklist(Path(home, "full")), Blocklist(Path(home, "bare"))
+        full.extend(map(entry, range(_LISTED)))
+        bare.extend(Entry(None, rng.randbytes(32)) for _ in range(_LISTED))
+        paces["100,000 memes listed, no match"] = _pace(full.matches, strangers)
+        full.extend(Entry.of(each) for each in strangers)
+        paces["100,000 memes listed, a match"] = _pace(full.matches, strangers)
+        paces["100,000 PDQ hashes listed"] = _pace(bare.matches, strangers)
+        megabytes = full.path.stat().st_size / 1e6
+    rows = [(name, f"{1000 * pace:.1f}", f"{pace / whole:.1%}") for name, pace in paces.items()]
+    yield table(("", "CPU ms a meme", "Of a whole analysis"), rows)
+    yield f"The list of memes takes {megabytes:.0f} MB."
+
+
+def _pace(step: Callable[[Any], object], items: Sequence[Any]) -> float:
+    start = time.process_time()
+    for item in items:
+        step(item)
+    return (time.process_time() - start) / len(items)
+
+
+def _real_memes(data: Path) -> dict[str, list[tuple[Path, str]]]:
+    read = pd.read_csv(data / "memes/captions.csv", keep_default_na=False)
+    met = [meme for meme in labelled_memes(data) if meme.source == "met-meme"]
+    return {
+        "memes": [(data / "memes/pictures" / row.file, row.text) for row in read.itertuples()],
+        "met-meme": [(Path(str(meme.picture)), meme.text) for meme in met],
+    }
+
+
+def _captions(data: Path) -> list[str]:
+    return list(pd.read_csv(data / "imgflip/captions.csv").text.dropna())
+
+
+def _fingerprint(picture: Path | bytes, caption: Caption) -> Fingerprint:
+    return Fingerprint.of(decode(picture)[0]).saying(caption)
+
+
+def _near_by_pdq(listed: Fingerprint, other: Fingerprint) -> bool:
+    return any(
+        (int.from_bytes(ours) ^ int.from_bytes(theirs)).bit_count() <= NEAR
+        for ours in listed.pdq[:1]
+        for theirs in other.pdq
+    )
+
+
+if __name__ == "__main__":
+    main()
