@@ -2,13 +2,13 @@
 
 import json
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from memeapp.reposts.fingerprint import Fingerprint
 from memeapp.reposts.keys import index_keys, lookup_keys
 
 _MOST_OF_A_KEY = 48
-_MOST_CANDIDATES = 12
+_MOST_CANDIDATES, _ON_ONE_KEY = 6, 2  # one shared key is mostly chance
 _LEAST_SHARE = 0.15  # of the best candidate's votes
 
 
@@ -44,8 +44,11 @@ class RepostIndex:
             (_MOST_OF_A_KEY, json.dumps(lookup_keys(fingerprint))),
         )
         votes: dict[str, float] = defaultdict(float)
+        shared = Counter[str]()
         for memes in (listed.split(",") for (listed,) in found if listed):
             for meme in memes:
                 votes[meme] += 1 / len(memes)
-        best = sorted(votes, key=votes.__getitem__, reverse=True)[:_MOST_CANDIDATES]
+            shared.update(memes)
+        ranked = sorted(votes, key=votes.__getitem__, reverse=True)[:_MOST_CANDIDATES]
+        best = [meme for at, meme in enumerate(ranked) if at < _ON_ONE_KEY or shared[meme] > 1]
         return [int(meme) for meme in best if votes[meme] >= _LEAST_SHARE * min(1, votes[best[0]])]
