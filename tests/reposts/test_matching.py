@@ -90,6 +90,18 @@ def test_text_alone_is_matched_by_its_words(printed):
     assert not same_meme(first, printed(card("HAVE A WONDERFUL MAY")))
 
 
+@pytest.mark.parametrize("style", range(3))
+def test_unreadable_captions_are_compared_by_their_strokes(style):
+    def unread(image, unreadable=True):
+        made = Fingerprint.of(Picture(np.asarray(image))).saying(Caption("", unreadable=unreadable))
+        return Fingerprint.unpack(made.pack())
+
+    first = meme(style=style)
+    assert is_repost(unread(first), unread(ImageOps.expand(ImageOps.scale(first, 0.8), 20)))
+    assert not same_meme(unread(first), unread(meme("cats are not always", style=style)))
+    assert not same_meme(unread(first), unread(meme("", ""), unreadable=False))
+
+
 def test_a_typed_caption_must_say_the_same(original):
     assert same_meme(original, original.saying(Caption("Cats are always welcome in this house!")))
     assert not same_meme(original, original.saying(Caption("cats are never welcome in this house")))
