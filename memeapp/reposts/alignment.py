@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from memeapp.media.pictures import Floats
 from memeapp.reposts.fingerprint import FINER, Fingerprint
 from memeapp.schema.results import Box
 
-Warp = NDArray[np.float64]  # (3, 3), on columns (x, y, 1)
+Warp = NDArray[np.floating[Any]]  # (3, 3), on columns (x, y, 1)
 _PROMISING, _CERTAIN = 0.35, 0.85
 WELL_READ = 0.97
 _ZOOMS = 1.045 ** np.arange(-5, 6)
@@ -54,10 +55,7 @@ def overlay(
     """
     blur = 1.6 if original.coarse != repost.coarse else 0.7
     ours, theirs = (
-        np.asarray(
-            cv2.GaussianBlur(each.relief.astype(np.float32), (0, 0), 0.7 if each.coarse else blur)
-        )
-        for each in (original, repost)
+        _softened(each.relief, 0.7 if each.coarse else blur) for each in (original, repost)
     )
     to_pixels, to_cells = _from_cells(original), np.linalg.inv(_from_cells(repost))
 
@@ -87,10 +85,7 @@ def strokes_gap(original: Fingerprint, repost: Fingerprint, fit: Overlay) -> flo
     """How much the fine detail differs where it differs most, outside the lines that were read."""
     if original.strokes is None or repost.strokes is None:
         return np.inf
-    ours, theirs = (
-        np.asarray(cv2.GaussianBlur(each.astype(np.float32), (0, 0), 0.7))
-        for each in (original.strokes, repost.strokes)
-    )
+    ours, theirs = (_softened(each, 0.7) for each in (original.strokes, repost.strokes))
     to_pixels, from_theirs = _from_cells(original, FINER), _from_cells(repost, FINER)
     cells = _refined(ours, theirs, np.linalg.inv(from_theirs) @ fit.warp @ to_pixels)
     over, shared = _laid_over(ours, theirs, cells)
@@ -117,9 +112,9 @@ def _evened(fit: Overlay, repost: Fingerprint, scale: float) -> Overlay:
     fit = replace(fit, shared=fit.shared & inside)
     if scale > 0.9:
         return fit
-    blurred = cv2.GaussianBlur(fit.ours, (0, 0), np.sqrt(1 / scale**2 - 1))
-    sharpened = fit.theirs - 0.5 * cv2.GaussianBlur(fit.theirs, (0, 0), 3)
-    return replace(fit, ours=np.asarray(blurred), theirs=sharpened)
+    blurred = _softened(fit.ours, np.sqrt(1 / scale**2 - 1))
+    sharpened = fit.theirs - 0.5 * _softened(fit.theirs, 3)
+    return replace(fit, ours=blurred, theirs=sharpened)
 
 
 def _merit(fit: Overlay) -> float:
@@ -153,9 +148,10 @@ def _searched(ours: Floats, theirs: Floats, guesses: Sequence[Warp]) -> Iterator
 
 
 def _refined(ours: Floats, theirs: Floats, cells: Warp) -> Warp:
+    everywhere = np.ones(theirs.shape, np.uint8)
     try:
         _, found = cv2.findTransformECC(
-            ours, theirs, cells[:2].astype(np.float32), cv2.MOTION_AFFINE, _STEPS, None, 1
+            ours, theirs, cells[:2].astype(np.float32), cv2.MOTION_AFFINE, _STEPS, everywhere, 1
         )
     except cv2.error:  # it did not converge
         return cells
@@ -185,20 +181,24 @@ def _laid_over(ours: Floats, theirs: Floats, cells: Warp) -> tuple[Floats, NDArr
     """Theirs on our cells, and which cells both show."""
     flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, ours.shape[::-1]
     over, inside = (
-        np.asarray(cv2.warpAffine(layer, cells[:2], size, flags=flags))
+        np.asarray(cv2.warpAffine(layer, cells[:2], size, flags=flags), np.float32)
         for layer in (theirs, _interior(theirs))
     )
     return over, inside * _interior(ours) > 0.9
 
 
-def _slices(box: NDArray[np.float64]) -> tuple[slice, slice]:
-    left, top, right, bottom = (box + (0.5, 0.5, 1.5, 1.5)).clip(0).astype(int).tolist()
+def _slices(box: NDArray[np.floating[Any]]) -> tuple[slice, slice]:
+    left, top, right, bottom = np.add(box, (0.5, 0.5, 1.5, 1.5)).clip(0).astype(int).tolist()
     return slice(top, bottom), slice(left, right)
 
 
 def _from_cells(fingerprint: Fingerprint, finer: int = 1) -> Warp:
     rows, columns = (finer * count for count in fingerprint.relief.shape)
     return _onto((-0.5, -0.5, columns - 0.5, rows - 0.5), fingerprint.content)
+
+
+def _softened(relief: NDArray[Any], sigma: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(relief.astype(np.float32), (0, 0), sigma), np.float32)
 
 
 def _interior(relief: Floats) -> Floats:
@@ -209,4 +209,4 @@ def _interior(relief: Floats) -> Floats:
 
 
 def _cosine(first: Floats, second: Floats) -> float:
-    return float(first @ second / max(1e-6, np.sqrt((first @ first) * (second @ second))))
+    return float(first @ second) / max(1e-6, float(np.sqrt((first @ first) * (second @ second))))

@@ -47,7 +47,7 @@ class Fingerprint:
         """Without words; `saying` adds them."""
         shrink = 1 << ((max(picture.width, picture.height) - 1) // _LONGEST_SIDE).bit_length()
         pixels = picture.scaled(1 / shrink) if shrink > 1 else picture.pixels
-        grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
+        grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
         content = content_box(pixels)
         inside = _cut(grey, content)
         hashes = pdq_hashes(grey) + (pdq_hashes(inside) if inside.size < 0.95 * grey.size else ())
@@ -136,7 +136,9 @@ def fingerprint_of(result: Analysis) -> Fingerprint | None:
 
 def from_layout(layout: Grey, size: tuple[int, int], caption: Caption | None) -> Fingerprint:
     rows = np.clip(round(_COLUMNS * size[1] / size[0]), _FEWEST_ROWS, _MOST_ROWS)
-    grey = np.asarray(cv2.resize(layout, (_COLUMNS, int(rows)), interpolation=cv2.INTER_CUBIC))
+    grey = np.asarray(
+        cv2.resize(layout, (_COLUMNS, int(rows)), interpolation=cv2.INTER_CUBIC), np.uint8
+    )
     made = replace(_from_grey(grey, (0, 0, _COLUMNS, len(grey)), size), coarse=True, strokes=None)
     return made.saying(caption) if caption else made
 
