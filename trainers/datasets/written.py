@@ -22,6 +22,11 @@ def hard_lines() -> list[Example]:
     return _lines("lines.csv")
 
 
+def fresh_lines() -> list[Example]:
+    """Written once the weights were fixed, and only ever reported on."""
+    return _lines("fresh.csv")
+
+
 def parallel_lines(file: str = "parallel.csv") -> list[Example]:
     """Each in English and in the other languages."""
     english = _lines(file)

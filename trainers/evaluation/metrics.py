@@ -66,6 +66,18 @@ def calibration_error(truth: Array, scores: Array) -> float:
     return float(abs(np.bincount(bins, scores - (truth > 0))).sum() / len(truth))
 
 
+def precision(truth: Array, found: Array) -> float:
+    return float(np.sum((truth > 0) & (found > 0)) / max(1, np.sum(found > 0)))
+
+
+def recall(truth: Array, found: Array) -> float:
+    return precision(found, truth)
+
+
+def recall_in_top(share: float, truth: Array, scores: Array) -> float:
+    return recall(truth, scores >= np.quantile(scores, 1 - share))
+
+
 def recall_at(false_alarms: float, truth: Array, scores: Array) -> float:
     threshold = np.quantile(scores[truth == 0], 1 - false_alarms, method="higher")
     return float(np.mean(scores[truth > 0] > threshold))
