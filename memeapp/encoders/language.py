@@ -8,7 +8,8 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from memeapp.encoders.disguises import Unmasker, common_words
-from memeapp.encoders.wording import looks_foreign, normalise
+from memeapp.encoders.languages import Languages, in_latin_script, languages_of
+from memeapp.encoders.wording import normalise
 from memeapp.media.pictures import Floats, tiles
 from memeapp.runtime.devices import Device
 from memeapp.schema.errors import InputError
@@ -35,21 +36,22 @@ class LanguageEncoder:
         self._tokenizer = Tokenizer.from_file(str(bundle.file("tokenizer.json")))
         self._tokenizer.encode_special_tokens = True  # "<s>" in a caption is text
         self._settings = bundle.settings_as(LanguageSettings)
-        self.plain: Callable[[str], str] = normalise  # the form in which it reads a caption
+        self._plain: Callable[[str], str] = normalise  # the form in which it reads a caption
         if self._settings.unmasks:
             counts = json.loads(bundle.file(WORDS).read_bytes())
-            self.plain, self.english = Unmasker(counts).plain, common_words(counts)
+            self._plain, self._english = Unmasker(counts).plain, common_words(counts)
         else:
-            self.english = frozenset(bundle.file("english.txt").read_text("utf-8").split())
+            self._english = frozenset(bundle.file("english.txt").read_text("utf-8").split())
         self._room = self._settings.window - 2
 
-    def can_judge(self, caption: str) -> bool:
-        return not looks_foreign(self.plain(caption), self.english)
+    def languages(self, caption: str) -> Languages:
+        return languages_of(self._plain(caption), self._english)
 
     def encode(self, caption: str) -> Floats | None:
         """(passages, width), or None for an empty caption."""
         examples = []
-        for window in self._windows(self.plain(caption)):
+        plain = self._plain(caption)
+        for window in self._windows(in_latin_script(plain) if self._settings.unmasks else plain):
             ids = [self._settings.start_id, *window, self._settings.end_id]
             padding = -len(ids) % 32 if self._network.batched else 0
             examples.append(

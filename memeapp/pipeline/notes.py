@@ -7,6 +7,7 @@ from memeapp.ocr import scripts
 from memeapp.schema.results import Analysis, Caption, Flag
 
 FOREIGN = "The caption does not look like English, the only language that the models can judge."
+PARTLY_FOREIGN = "A part of the caption does not look like English, and could not be judged."
 UNREADABLE = "A line of writing could not be read; it may be in a script that the OCR lacks."
 DAMAGED = "The video is cut short or damaged, so only a part of it was judged."
 TOO_BUSY = "The clip changes too often to judge every change; some of it was judged once a second."

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from memeapp.encoders.languages import Languages
 from memeapp.encoders.vision import layout_of
 from memeapp.encoders.wording import normalise
 from memeapp.media.clips import Clip
@@ -315,7 +316,8 @@ class Pipeline:
         return caption
 
     def _judged(self, result: Analysis, caption: Caption, features: Features) -> Analysis:
-        doubts = self._doubts(caption) + notes.lasting_doubts(result)
+        languages = self._languages(caption.value)
+        doubts = self._doubts(caption, languages) + notes.lasting_doubts(result)
         if self.options.judges:
             verdicts = self.judge(caption.value, features, bool(doubts))
             result = replace(result, features=features, **verdicts)
@@ -325,17 +327,22 @@ class Pipeline:
             result,
             text=caption if self.options.reports("text") else None,
             post=self.post,
+            language=languages.main,
             notes=(*doubts, *notes.remarks(result)),
             options=self.recorded_options,
         )
 
-    def _doubts(self, caption: Caption) -> list[str]:
+    def _languages(self, text: str) -> Languages:
+        """Unknown where no text encoder is in use, as its words tell what English is."""
+        encoders = map(self._stages.language, self.caption_encoders)
+        return next((encoder.languages(text) for encoder in encoders), Languages(None, False))
+
+    def _doubts(self, caption: Caption, languages: Languages) -> list[str]:
         """The reasons why no verdict on this caption is sure."""
         doubts = notes.unreadable(caption)
-        encoders = map(self._stages.language, self.caption_encoders)
-        texts = [caption.value, self.post] if self.post else [caption.value]
-        if not all(encoder.can_judge(text) for encoder in encoders for text in texts):
-            doubts.append(notes.FOREIGN)
+        if languages.has_foreign or (self.post and self._languages(self.post).has_foreign):
+            is_part = languages.has_foreign and languages.main == "en"
+            doubts.append(notes.PARTLY_FOREIGN if is_part else notes.FOREIGN)
         return doubts
 
     def _joined(self, caption: str) -> str:

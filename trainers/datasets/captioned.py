@@ -15,7 +15,7 @@ from trainers.datasets.examples import Example, in_split
 from trainers.datasets.memes import imgflip
 from trainers.datasets.rendering import as_jpeg, write_in
 
-_SIDE = 448
+_SIDE, _TWINS = 448, 450
 _NO_HARM = {name: 0 for name, task in TASKS.items() if task.worst_passage}
 
 
@@ -68,3 +68,21 @@ def captioned_memes(data: Path, fonts: Sequence[Path | None]) -> list[Captioned]
 def _box(top: float, height: float, colour: str) -> dict[str, float | str]:
     place = {"anchor_x": 0.02, "anchor_y": top, "scale_x": 0.96, "scale_y": height, "angle": 0.0}
     return {**place, "color": colour}
+
+
+def group_twins(data: Path, fonts: Sequence[Path | None]) -> list[tuple[Captioned, Captioned]]:
+    """The same harmless meme twice: about a group, and about people of no protected kind."""
+    rng, blanks = random.Random(0), training_blanks(data)
+    lines = [line for line in in_split(written.hard_lines(), "train") if not line.labels["offence"]]
+    short = [line for line in lines if groups.SLOT.search(line.text) and len(line.text) < 60]
+    twins = []
+    for seed, line in enumerate(rng.sample(short, min(len(short), _TWINS))):
+        picture, font = rng.choice([*blanks, *[None] * 30]), rng.choice(fonts)
+        named, neutral = (
+            Captioned(
+                replace(line, text=groups.filled(line.text, group), picture=picture), font, seed
+            )
+            for group in (groups.any_group(rng), rng.choice(groups.UNPROTECTED))
+        )
+        twins.append((named, neutral))
+    return twins
