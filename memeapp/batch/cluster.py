@@ -80,7 +80,9 @@ def run_on_ray(
         blocklist = Blocklist()  # this machine's, which other nodes do not have
         for row in results.iter_rows():
             result = Analysis.from_dict(json.loads(row["result"]))
-            yield blocklist.checked(result, result.features and result.features.fingerprint)
+            yield blocklist.checked(
+                result, result.features.fingerprint if result.features else None
+            )
     except ray.exceptions.RayError as error:
         raise MemeappError(f"The Ray job failed: {str(error).strip().splitlines()[-1]}") from error
     finally:

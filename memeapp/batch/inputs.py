@@ -114,7 +114,7 @@ class Inputs:
             try:
                 with open_file(item.path) as file:
                     if os.fstat(file.fileno()).st_size > _HELD_BYTES:
-                        return item.path, hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+                        return item.path, hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
                     content = file.read()
             except OSError as error:
                 raise InputError(f"The file cannot be read: {error}") from error

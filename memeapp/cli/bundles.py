@@ -68,7 +68,7 @@ def _verify(store: Store) -> int:
     """A bundle that has not been needed yet is no fault: first use pulls it."""
     if not (names := store.names()):
         raise BundleError('No bundle is on this machine. Run "memeapp bundles pull".')
-    faults = []
+    faults: list[str] = []
     for name in dict.fromkeys([*DEFAULT_BUNDLES, *names]):
         found = store.damage(name)
         try:

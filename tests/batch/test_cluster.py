@@ -18,7 +18,7 @@ import sys
 from ray.cluster_utils import Cluster
 node = {"num_cpus": 1, "object_store_memory": 100_000_000, "node_ip_address": "127.0.0.1"}
 cluster = Cluster(True, head_node_args=node | {"include_dashboard": False})
-cluster.add_node(**node)
+cluster.add_node(**node, num_gpus=1)  # one that ONNX Runtime cannot use, as on an Apple laptop
 print(cluster.address, flush=True)
 sys.stdin.read()
 cluster.shutdown()
@@ -32,6 +32,7 @@ def cluster(monkeypatch):
     ) as scratch:  # sockets need a short path
         monkeypatch.setenv("RAY_TMPDIR", scratch)
         monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps Ray on loopback
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "99")
         monkeypatch.setenv("RAY_AUTH_MODE", "token")
         monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

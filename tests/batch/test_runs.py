@@ -7,11 +7,10 @@ import sys
 import threading
 import zipfile
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from memeapp.batch import cluster, inputs, runner
+from memeapp.batch import inputs, runner
 from memeapp.batch.captions import UNLIKE
 from memeapp.batch.formats import read_results
 from memeapp.batch.inputs import Inputs, Item, item_at
@@ -155,12 +154,3 @@ def test_only_a_sample_is_read_unless_it_disagrees(cli, monkeypatch, caption, no
     Path("cap.csv").write_text("file,text\n" + "".join(f"{n}.png,{caption}\n" for n in range(5)))
     found, _ = analysed(cli, ".", "--captions", "cap.csv")
     assert (sum(bool(row["notes"]) for row in found), len(seen) in reads) == (notes, True)
-
-
-@pytest.mark.parametrize(("chosen", "gpus"), [("cpu", 0), ("cuda", 1)])
-def test_ray_s_gpu_counts_only_if_a_node_can_use_it(chosen, gpus):
-    task = SimpleNamespace(remote=lambda: chosen)
-    ray = SimpleNamespace(
-        cluster_resources=lambda: {"CPU": 8, "GPU": 1}, remote=lambda **_: lambda _: task, get=str
-    )
-    assert cluster._usable_gpus(ray, "auto") == gpus
