@@ -29,7 +29,7 @@ def languages_of(plain: str, english: Container[str]) -> Languages:
     other_script = len("".join(_OTHER_SCRIPT.findall(letters)))
     known = sum(len(word) for word in words if word in english)
     few_known = len(words) > 1 and known < (0.55 if len(words) > 3 else 0.5) * len(letters)
-    if few_known or other_script > 0.25 * len(letters):
+    if few_known or other_script > len(letters) / 2:
         code, score = _likeliest(plain)
         if code != "en":
             return Languages(code if len(code) == 2 and score >= _NAMED else None, has_foreign=True)
