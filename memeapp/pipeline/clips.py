@@ -34,7 +34,9 @@ def judge_scenes(
     main = max(judged.items(), key=lambda pair: _prominence(*pair))[1]
     frames = [result.frames[0] for result in judged.values() if result is not main]
     held = tuple(
-        SceneFeatures(result.frames[0], tuple(scene.spans), scene.caption.value, result.features)
+        SceneFeatures(
+            result.frames[0], tuple(scene.spans), scene.weight, scene.caption.value, result.features
+        )
         for scene, result in judged.items()
         if result.features
     )
@@ -114,7 +116,7 @@ def _prominence(scene: FoundScene, result: Analysis) -> tuple[bool, float, float
     return (
         bool(result.blocklist),
         (result.risk or 0) if result.flagged else -1,
-        round(scene.seconds, 3),
+        round(scene.weight, 3),
     )
 
 

@@ -204,7 +204,7 @@ class Pipeline:
         if len(features.scenes) < 2:
             return logits
         by_scene = [self.logits(scene.caption, scene.features) for scene in features.scenes]
-        return over_scenes(logits, by_scene, [scene.seconds for scene in features.scenes])
+        return over_scenes(logits, by_scene, [scene.weight for scene in features.scenes])
 
     def judge(self, caption: str, features: Features, doubt: bool = False) -> dict[str, Any]:
         """A result's verdict fields. Risk comes from all tasks, whichever parts are reported."""

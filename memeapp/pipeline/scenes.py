@@ -52,6 +52,11 @@ class FoundScene:
         return sum(end - start for start, end in self.spans)
 
     @property
+    def weight(self) -> float:
+        """How much it counts toward what the clip is like: a blank screen does not."""
+        return 0.0 if not self.letters and is_blank(self.glimpse) else self.seconds
+
+    @property
     def is_fleeting(self) -> bool:
         """It may be no more than a caption caught halfway through its entrance."""
         return self.came_in_motion and self.seconds < _FLEETING
@@ -78,7 +83,7 @@ class SceneFinder:
         unreported: Picture | None = None
         began = 0.0
         for frame, change in self._watcher.watch(footage.frames()):
-            if not change or is_blank(frame.glimpse) or not self._can_afford(frame):
+            if not change or not self._can_afford(frame):
                 continue
             scene, picture = self._look(frame, change, current)
             if current and scene is not current:
@@ -91,8 +96,7 @@ class SceneFinder:
                         yield current, unreported
             if scene is not current:
                 current, unreported = scene, picture
-        if current is None:  # it is blank throughout
-            current, unreported = self._look(frame, Change.PICTURE, None)
+        assert current  # the first frame is always looked at
         current.spans.append((began, frame.end))
         if unreported:
             yield current, unreported

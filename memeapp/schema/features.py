@@ -72,12 +72,9 @@ class Features:
 class SceneFeatures:
     frame: int
     spans: tuple[tuple[float, float], ...]  # when it is on screen, in seconds
+    weight: float  # those seconds in all, or none for a blank screen
     caption: str
     features: Features
-
-    @property
-    def seconds(self) -> float:
-        return sum(end - start for start, end in self.spans)
 
 
 def _packed(array: NDArray[Any] | None, dtype: str) -> str | None:

@@ -165,6 +165,13 @@ def test_one_caption_over_motion_is_read_only_a_few_times(pipeline):
     assert len(reads) <= 3
 
 
+def test_a_blank_screen_has_its_own_times_and_no_say(analyzer):
+    result = analyzer.analyze(gif([card(""), card(), card("")], [5000, 1000, 5000]))
+    assert (shown(result, CAPTION), result.frames) == ((5, 6), (1, 0))
+    alone = analyzer.analyze(card()).sentiment.scores
+    assert result.sentiment.scores == pytest.approx(alone, abs=0.01)
+
+
 def test_a_blank_clip_is_one_scene(analyzer):
     (scene,) = analyzer.analyze(video([card("")] * 25)).scenes
     assert (scene.start, scene.end, scene.text) == (0, 1, "")
