@@ -136,6 +136,8 @@ class Pipeline:
             except InputError as error:
                 return self.failure(analysis.source, error)
             features = self.with_caption(features, caption.value)
+        if len(analysis.frames) > 1:
+            analysis = clips.retimed(analysis, features, self.judge)
         return self._judged(analysis, caption, features)
 
     def can_revise(self, analysis: Analysis) -> bool:

@@ -45,7 +45,8 @@ def subtitled(frames, text_at):
 
 @pytest.fixture(scope="module")
 def minute():
-    return video(subtitled(panning(60 * RATE), lambda i: HATEFUL if 933 <= i < 958 else GREETING))
+    frames = subtitled(panning(600), lambda index: HATEFUL if 373 <= index < 383 else GREETING)
+    return video(frames, rate=10)
 
 
 @pytest.fixture(scope="module")
@@ -57,9 +58,9 @@ def test_one_hateful_second_in_a_minute_is_found_with_its_times(judged_minute):
     result = judged_minute
     assert (result.flagged, result.misogyny.present) == (True, True)
     worst = max(result.scenes, key=lambda scene: scene.risk)
-    assert (worst.start, worst.end, said(worst.text)) == (37.32, 38.32, said(HATEFUL))
+    assert (worst.start, worst.end, said(worst.text)) == (37.3, 38.3, said(HATEFUL))
     assert result.risk >= worst.risk
-    assert result.frames[0] == result.text.lines[1].frame == 933
+    assert result.frames[0] == result.text.lines[1].frame == 373
     assert said(result.text.value) == said(GREETING + HATEFUL)
     assert "Sound is not judged." in result.notes
 
@@ -217,6 +218,8 @@ def test_a_stored_clip_says_that_it_is_revised_on_one_picture(analyzer, pipeline
     revised = analyzer.revise(stored, GREETING)
     assert notes.ONE_SCENE in revised.notes
     assert {scene.risk for scene in revised.scenes} == {None}
+    assert notes.ONE_SCENE in pipeline.rejudge(stored).notes
+    assert pipeline.rejudge(judged_minute) == judged_minute
 
 
 @pytest.mark.parametrize("is_stored", [False, True])
