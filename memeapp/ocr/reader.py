@@ -1,8 +1,7 @@
-"""From a picture's frames to its caption, whichever engine reads the lines."""
+"""From a picture to its caption, whichever engine reads the lines."""
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
 import numpy as np
 
@@ -17,14 +16,11 @@ from memeapp.schema.results import Caption, Line
 _LEAST_LEGIBLE = 14  # a line's height in pixels; a lower one is a speck, not a lost caption
 
 
-def read_caption(engine: Engine, frames: Sequence[Picture]) -> Caption:
-    lines: list[Line] = []
-    lost: list[Strip] = []
-    for frame in frames:
-        strips = engine.read(frame)
-        marked = _sorted([strip for strip in strips if not is_stray(strip)], frame)
-        lost += _lost(strips, marked)
-        lines = _merged(lines, [_line(strip, role, frame) for strip, role in marked])
+def read_caption(engine: Engine, frame: Picture) -> Caption:
+    strips = engine.read(frame)
+    marked = _sorted([strip for strip in strips if not is_stray(strip)], frame)
+    lost = _lost(strips, marked)
+    lines = [_line(strip, role, frame) for strip, role in marked]
     scripts = sorted({strip.script for strip in lost if strip.script})
     return Caption(joined(lines), tuple(lines), bool(lost), tuple(scripts) or None)
 
@@ -65,20 +61,3 @@ def _lost(strips: Sequence[Strip], marked: Sequence[tuple[Strip, str]]) -> list[
 def _is_garbled(strip: Strip) -> bool:
     heights = strip.length / strip.height
     return heights > 4.5 and (strip.score < 0.7 or len(strip.text) < 0.6 * heights)
-
-
-def _merged(earlier: list[Line], later: list[Line]) -> list[Line]:
-    """Add a frame's lines. One that stays, or is typed out bit by bit, counts once, at its fullest."""
-    merged = list(earlier)
-    for line in later:
-        same = next((i for i in range(len(earlier)) if _same(merged[i].text, line.text)), None)
-        if same is None:
-            merged.append(line)
-        elif len(line.text) * line.score > len(merged[same].text) * merged[same].score * 1.02:
-            merged[same] = line
-    return merged
-
-
-def _same(first: str, second: str) -> bool:
-    short, long = sorted((re.sub(r"\W", "", text.lower()) for text in (first, second)), key=len)
-    return long.startswith(short) or SequenceMatcher(None, short, long).ratio() > 0.92

@@ -153,7 +153,7 @@ class Pipeline:
     def read(self, frames: Sequence[Picture]) -> Caption:
         if isinstance(frames[0], ReadPicture):
             return frames[0].caption
-        return read_caption(self._engine(), frames)
+        return read_caption(self._engine(), frames[0])
 
     def fingerprint(self, meme: Meme) -> Fingerprint:
         """A clip is known by its main scene."""
