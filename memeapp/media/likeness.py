@@ -15,7 +15,7 @@ _MOSTLY = 0.15  # and the share that may differ before a still camera
 _OUTLINE, _PAN = 20, 4  # a shot's outline, and how far it may shift, in its pixels
 _NEAR, _FAR = 6, 48  # the distances of two outlines between which their correlation decides
 _ALIKE = 0.6
-_LINE_HEIGHT, _RIM = 20, 5  # pixels at which lines of writing are compared
+_LINE_HEIGHT, _RIM = 20, 6  # pixels at which lines of writing are compared
 _LETTER_CHANGED = 0.5  # of the energy of a line's strokes
 
 

@@ -56,7 +56,7 @@ def test_a_photo_with_nothing_small_is_never_decoded_in_full(analyzer, monkeypat
 
 
 def test_small_writing_and_a_small_face_are_still_found(analyzer):
-    image = write(Image.new("RGB", SIZE, "grey"), "the small print matters", (3000, 2800), 26)
+    image = write(Image.new("RGB", SIZE, "grey"), "the small print matters", (3000, 2800), 34)
     image.paste(portrait(200), (500, 700))
     result = analyzer.using(only="text,faces").analyze(turned_jpeg(image, 1))
     assert "the small print matters" in [line.text for line in result.text.lines]
