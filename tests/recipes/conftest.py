@@ -40,6 +40,8 @@ SIZES = {
     "evaluation.verdicts._REDDIT_POSTS": 10,
     "papers.template_study._EACH": 1,
     "recipes.expression._PIXEL_EPOCHS": 2,
+    "training.writing_probe._MEMES": 12,
+    "training.writing_probe._RENDERED": 60,
 }
 
 
@@ -149,6 +151,7 @@ def _shrink(patch):
         passes = 12 if isinstance(plan, TextPlan) else 2
         small = replace(plan, rank=plan.rank and 4, passes=passes, rate=0.01, batch=24)
         patch.setattr(module, name, small)
+    patch.setattr("trainers.datasets.writing._covers", lambda *_: True)  # we have one font
     sentences = contrast.contrast_sentences(1)[::4]
     _everywhere(patch, "contrast_sentences", lambda *_: sentences)
 
