@@ -33,7 +33,7 @@ def original(printed):
     return printed(meme())
 
 
-@pytest.mark.parametrize("edit", [edit for edit in EDITS if edit != "mirrored"])
+@pytest.mark.parametrize("edit", EDITS)
 @pytest.mark.parametrize("wordless", [False, True])
 def test_a_repost_is_found_and_matched(printed, edit, wordless):
     image = kitten() if wordless else meme(picture="astronaut", style=2)
