@@ -9,13 +9,14 @@ from memeapp.media.clips import Glimpse
 from memeapp.media.pictures import Floats, Picture
 
 _RIPPLE = 12  # how far compression moves a pixel of a glimpse
+_GRAIN = 3  # and how far it moves most of them
 _CLEAR = 24  # a difference that anyone would see
 _INSET = 0.01  # the share of pixels that makes another picture
-_MOSTLY = 0.15  # and the share that may differ before a still camera
+_MOSTLY = 0.25  # and the share that may differ before a still camera
 _OUTLINE, _PAN = 20, 4  # a shot's outline, and how far it may shift, in its pixels
 _NEAR, _FAR = 6, 48  # the distances of two outlines between which their correlation decides
 _ALIKE = 0.6
-_LINE_HEIGHT, _RIM = 20, 6  # pixels at which lines of writing are compared
+_LINE_HEIGHT, _RIM = 20, 5  # pixels at which lines of writing are compared
 _LETTER_CHANGED = 0.5  # of the energy of a line's strokes
 
 
@@ -25,7 +26,7 @@ def is_identical(first: Glimpse, second: Glimpse) -> bool:
 
 def is_mostly_identical(first: Glimpse, second: Glimpse) -> bool:
     """Whether the camera has not moved."""
-    return bool((cv2.absdiff(first, second) > _RIPPLE).mean() < _MOSTLY)
+    return bool((cv2.absdiff(first, second) > _GRAIN).mean() < _MOSTLY)
 
 
 def unexplained(before: Glimpse, after: Glimpse) -> Glimpse:
