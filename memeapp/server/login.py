@@ -41,7 +41,7 @@ def login_routes(accounts: Accounts) -> APIRouter:
     async def back_to_the_form() -> Response:
         return _home()
 
-    @routes.post("/logout")
+    @routes.api_route("/logout", methods=["GET", "POST"])
     async def sign_out(request: Request) -> Response:
         accounts.sign_out(session_of(request))
         response = _home()

@@ -24,6 +24,7 @@ from memeapp.server.file_guard import FileGuard
 from memeapp.server.gate import Gate
 from memeapp.server.login import login_routes
 from memeapp.server.refusals import explain_errors
+from memeapp.ui.events import script
 from memeapp.ui.layout import build
 from memeapp.ui.site import Site
 from memeapp.ui.uploads import Uploads
@@ -93,7 +94,8 @@ def _launch(
                 root_path=prefix,
                 theme=gr.themes.Default(primary_hue="indigo", neutral_hue="slate", **_FONTS),  # type: ignore[arg-type]
                 css=pages.STYLE,
-                footer_links=["settings"],
+                head=f"<script>{script('storage')}</script>",
+                footer_links=[],
                 max_file_size=MAX_BYTES if site.shared else None,
                 app_kwargs={"middleware": middleware},
                 run_history=False,

@@ -24,11 +24,13 @@ def clickable(value: str = "", **options: Any) -> gr.HTML:
     return gr.HTML(value, js_on_load=_CLICKS, **options)
 
 
-def scripted(frame: str, script: str, value: Any = None) -> gr.HTML:
+def script(name: str) -> str:
+    return (Path(__file__).parent / "scripts" / f"{name}.js").read_text("utf-8")
+
+
+def scripted(frame: str, name: str, value: Any = None) -> gr.HTML:
     """A fixed frame that a script of ours fills from our routes. Gradio only carries its value."""
-    folder = Path(__file__).parent / "scripts"
-    code = "".join((folder / f"{name}.js").read_text("utf-8") for name in ("common", script))
-    return gr.HTML(value, html_template=frame, js_on_load=code)
+    return gr.HTML(value, html_template=frame, js_on_load=script("common") + script(name))
 
 
 def on(

@@ -40,7 +40,11 @@ class Judge:
         """The file with its own caption. None if all that is left of it is words."""
         if (item := file.item) is None:
             kept = file.stored
-            return kept if kept and kept.width and kept.text and kept.features else None
+            if not (kept and kept.width and kept.text and kept.features):
+                return None
+            return replace(
+                kept, second_opinion=None
+            )  # it was of another caption, or other settings
 
         def analyze() -> Analysis:
             try:

@@ -67,7 +67,8 @@ class MemeScreen:
             given = stored.text and stored.text.value and not stored.text.lines
             caption = stored.text.value if stored.text and given else None
         post = (stored and stored.post) or ""
-        return value | {"file": key, "stored": bool(stored), "caption": caption, "post": post}
+        meme = {"file": key, "stored": bool(stored), "caption": caption, "post": post}
+        return value | meme | {"opening": True}
 
     def _shown(self, state: MemeState, identity: Identity) -> Shown:
         file = self._files.get(identity.visitor, state.file) if state.file else None

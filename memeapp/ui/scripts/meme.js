@@ -219,8 +219,10 @@ function takeFile(event, { files }) {
 }
 
 watch('value', () => {
-  const given = JSON.stringify(props.value); // by another tab of the app
-  if (given !== JSON.stringify(state)) change(JSON.parse(given));
+  // Another tab of the app marks what it opens. Gradio itself resets the value while it starts.
+  const { opening, ...given } = JSON.parse(JSON.stringify(props.value));
+  if (opening) change(given);
+  else props.value = state;
 });
 addEventListener('popstate', () => adopt({ ...start, ...history.state?.meme }));
 adopt({ ...start, ...history.state?.meme });
