@@ -23,7 +23,9 @@ spiderman spirit stonks wallet wishes wkh worst"""
 
 
 def font_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.suffix in (".ttf", ".otf", ".woff"))
+    return sorted(
+        path for path in folder.rglob("*") if path.suffix in (".ttf", ".ttc", ".otf", ".woff")
+    )
 
 
 def rendered_memes(

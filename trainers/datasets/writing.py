@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from memeapp.media.pictures import Pixels
 from memeapp.ocr.recogniser import FRAME, QUICK
+from memeapp.schema.errors import UsageError
 from trainers.datasets import OWN_DATA
 
 KINDS = ("plain", "mirrored", "upside down", "stacked", "cyrillic", "arabic", "devanagari", "other")
@@ -45,8 +46,8 @@ class LineRenderer:
             for script, texts in languages.items()
         }
         for script, entries in self._languages.items():
-            if not all(fonts for _, fonts in entries):
-                raise ValueError(f"--fonts lacks a font for the script called {script}.")
+            if bare := [words[0] for words, fonts in entries if not fonts]:
+                raise UsageError(f'--fonts has no font for "{bare[0]}" ({script}).')
 
     def line(self, seed: int) -> Labelled:
         rng = random.Random(seed)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from memeapp.analyzer import Analyzer
 from trainers.datasets.rendering import rendered_memes, rendered_screenshots
@@ -30,6 +31,10 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
             reader,
         ),
     }
+    if (transcripts := data / "memes/screenshots.csv").exists():
+        posts = pd.read_csv(transcripts).query("split == 'test'")
+        real = [(data / "memes/pictures" / post.file, post.text) for post in posts.itertuples()]
+        sets["Real screenshots, model-transcribed, all lines"] = (real, reader)
     rows = []
     for name, (pairs, ours) in sets.items():
         paths, truths = zip(*pairs, strict=True)
@@ -58,8 +63,8 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
     names = ", ".join(font.stem if font else "Pillow's own" for font in fonts)
     yield (
         "## Reading\n\nCase and punctuation are ignored, and chance is 0. MET-Meme's transcripts have "
-        "typos, so 1 is out of reach there. The rendered sets have captions and fonts that the OCR "
-        f"was not tuned on: {names}. Other engines run with their defaults, "
+        "typos, so 1 is out of reach there. The rendered sets have captions that the OCR "
+        f"was not tuned on, in these fonts: {names}. Other engines run with their defaults, "
         f"on the first {_SHARED} files."
     )
     yield table(("Pictures", "Engine", "n", "Word F1", "Whole text exact, in order"), rows)

@@ -1,5 +1,6 @@
 """Teaches a small probe to tell, from the recogniser's features, what kind of writing it sees."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,8 @@ def fit_probe(
 ) -> Perceptron:
     """On rendered lines, and on the lines of real memes: as they are, mirrored and upside down."""
     finder, reader = Runnable(detector), Runnable(recogniser)
-    renderer = LineRenderer(workspace.data, [font for font in workspace.fonts if font], english)
+    fonts = [font for font in workspace.fonts if font]
+    renderer = LineRenderer(workspace.data, fonts, english)
 
     def seen(line: Labelled) -> _Seen:
         return reader(line[0])[1].astype(np.float16), line[1]
@@ -47,6 +49,8 @@ def fit_probe(
     memes = [m for m in in_split(labelled_memes(workspace.data), "train") if m.source == "met-meme"]
     paths = [Path(str(meme.picture)) for meme in memes[:: len(memes) // _MEMES]]
     lines = [line for found in workspace.cached("real_lines", paths, real) for line in found]
-    lines += workspace.cached("rendered_lines", range(_RENDERED), lambda n: seen(renderer.line(n)))
+    recipe = repr([[font.name for font in fonts], english]).encode()
+    label = f"rendered_lines-{hashlib.sha256(recipe).hexdigest()[:8]}"
+    lines += workspace.cached(label, range(_RENDERED), lambda n: seen(renderer.line(n)))
     features, kinds = map(np.concatenate, zip(*lines, strict=True))
     return fit_perceptron(features, kinds, hidden=96, epochs=5)
