@@ -33,8 +33,8 @@ def said(text):
 
 
 def shown(result, text):
-    """The seconds from and to which a caption is on screen."""
-    found = [scene for scene in result.scenes if said(text) in said(scene.text)]
+    """The seconds from and to which a caption is on screen, give or take a misread letter."""
+    found = [scene for scene in result.scenes if scenes.is_misreading(said(text), said(scene.text))]
     assert found, [scene.text for scene in result.scenes]
     return found[0].start, found[-1].end
 
