@@ -25,6 +25,7 @@ LANGUAGES = {
 }
 _VIEW = View(SHEET_LINE, SHEET_LINE)
 _LEAST_SCORE, _SURE = 0.7, 0.9
+_CLEARLY_BETTER = 0.1  # or the try with English would turn look-alike words into Latin ones
 _Lender = Tesseract | EasyOCR
 
 
@@ -44,7 +45,8 @@ class OtherScripts:
             if lines and (lender := self._lender(script, mixed)):
                 answers = _answers(lender, [_VIEW.of(picture, line) for line in lines])
                 for line, (text, score) in zip(lines, answers, strict=True):
-                    if score > (read[line].score if line in read else _LEAST_SCORE):
+                    margin = _CLEARLY_BETTER if mixed and not line.text else 0
+                    if score > margin + (read[line].score if line in read else _LEAST_SCORE):
                         read[line] = replace(line, text=text, score=score, script=None)
         return [read.get(strip, strip) for strip in strips]
 
