@@ -79,6 +79,8 @@ def recall_in_top(share: float, truth: Array, scores: Array) -> float:
 
 
 def recall_at(false_alarms: float, truth: Array, scores: Array) -> float:
+    if truth.all():  # as a draw from a small set can be
+        return float("nan")
     threshold = np.quantile(scores[truth == 0], 1 - false_alarms, method="higher")
     return float(np.mean(scores[truth > 0] > threshold))
 

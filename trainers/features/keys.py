@@ -70,14 +70,15 @@ def code_key(compute: Callable[..., Any], kinds: Iterable[type] = ()) -> str:
 
 
 def _identity(value: object) -> object:
-    if isinstance(value, str | bytes | int | float | None):
+    if isinstance(value, str | int | float | None):
         return value
+    if isinstance(value, bytes):
+        return hashlib.sha256(value).digest()
     if isinstance(value, Path):
         found = value.stat()
         return (*value.parts[-2:], found.st_size, found.st_mtime_ns)
     if isinstance(value, np.ndarray):
-        content = hashlib.sha256(np.ascontiguousarray(value)).hexdigest()
-        return (value.shape, value.dtype.str, content)
+        return (value.shape, value.dtype.str, _identity(value.tobytes()))
     if isinstance(value, Mapping):
         return sorted(repr(_identity(pair)) for pair in value.items())
     if isinstance(value, Set):
@@ -132,7 +133,7 @@ def _module(name: str) -> tuple[str, frozenset[str]]:
 @cache
 def _parsed(source: bytes) -> tuple[str, frozenset[str]]:
     """A key of its syntax, and each name that it imports, even late."""
-    tree, imported = ast.parse(source), set()
+    tree, imported = ast.parse(source), set[str]()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imported.update(alias.name for alias in node.names)

@@ -1,6 +1,5 @@
 """Teaches a small probe to tell, from the recogniser's features, what kind of writing it sees."""
 
-import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +9,12 @@ from numpy.typing import NDArray
 from memeapp.media.decoding import decode
 from memeapp.ocr.detector import detect
 from memeapp.ocr.recogniser import QUICK
+from trainers.datasets import OWN_DATA
 from trainers.datasets.examples import in_split
 from trainers.datasets.memes import labelled_memes
 from trainers.datasets.writing import KINDS, Labelled, LineRenderer, turned
 from trainers.export.runnable import Runnable
+from trainers.features.keys import data_key
 from trainers.training.perceptron import Perceptron, fit_perceptron
 from trainers.workspace import Workspace
 
@@ -48,9 +49,10 @@ def fit_probe(
 
     memes = [m for m in in_split(labelled_memes(workspace.data), "train") if m.source == "met-meme"]
     paths = [Path(str(meme.picture)) for meme in memes[:: len(memes) // _MEMES]]
-    lines = [line for found in workspace.cached("real_lines", paths, real) for line in found]
-    recipe = repr([[font.name for font in fonts], english]).encode()
-    label = f"rendered_lines-{hashlib.sha256(recipe).hexdigest()[:8]}"
+    networks = data_key([detector.SerializeToString(), recogniser.SerializeToString()])[:8]
+    by_meme = workspace.cached(f"real_lines-{networks}", paths, real)
+    lines = [line for found in by_meme for line in found]
+    label = f"rendered_lines-{networks}-{data_key([fonts, english, OWN_DATA / 'scripts.toml'])[:8]}"
     lines += workspace.cached(label, range(_RENDERED), lambda n: seen(renderer.line(n)))
     features, kinds = map(np.concatenate, zip(*lines, strict=True))
     return fit_perceptron(features, kinds, hidden=96, epochs=5)
