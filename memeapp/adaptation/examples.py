@@ -9,7 +9,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from memeapp.adaptation.labels import read_labels
-from memeapp.batch.formats import read_results
+from memeapp.batch.formats import Stored, read_results
 from memeapp.batch.inputs import Inputs, Item, item_at
 from memeapp.batch.matching import RowIndex
 from memeapp.batch.tables import TEXT_COLUMNS, Row, read_table
@@ -30,7 +30,11 @@ class Example:
 
 
 def labelled_examples(
-    pipeline: Pipeline, table: Path, results: Path | None, tell: Callable[[str], None]
+    pipeline: Pipeline,
+    table: Path,
+    results: Path | None,
+    tell: Callable[[str], None],
+    read: Callable[[Path], Iterable[Stored]] = read_results,
 ) -> list[Example]:
     """For its last method. Vectors come from `results` if that one's encoders made them."""
     base = pipeline.methods[-1]
@@ -40,7 +44,7 @@ def labelled_examples(
         tell(note)
     labels = found.by_line
     rows = [row for row in read if labels[row.line]]
-    stored = _stored(rows, table, results) if results else {}
+    stored = _stored(rows, table, results, read(results)) if results else {}
     files = {row.line: _file(row, table, stored.get(row.line)) for row in rows}
     rows = _merged(rows, labels, files, table)
     features = {
@@ -60,9 +64,11 @@ def labelled_examples(
     ]
 
 
-def _stored(rows: Sequence[Row], table: Path, results: Path) -> dict[int, Analysis]:
+def _stored(
+    rows: Sequence[Row], table: Path, results: Path, held: Iterable[Stored]
+) -> dict[int, Analysis]:
     found = []
-    for stored in read_results(results):
+    for stored in held:
         if stored.result is None:
             raise InputError(
                 f"{results} is a table, which holds no vectors. Give JSON Lines or Parquet."

@@ -11,7 +11,7 @@ from memeapp.batch.tables import TEXT_COLUMNS, Row, Table, as_text_cell
 from memeapp.schema.errors import InputError
 from memeapp.schema.tasks import TASKS, Task, own_task, task_named
 
-_SPELLINGS = {
+SPELLINGS = {
     "humor": "humour",
     "offense": "offence",
     "offensive": "offence",
@@ -42,7 +42,7 @@ def read_labels(table: Table) -> Labels:
         cells = [row.cells[name] for row in table]
         if name == table.file_column or name in _NOT_LABELS or not any(cells):
             continue
-        task = _SPELLINGS.get(name, name)
+        task = SPELLINGS.get(name, name)
         if task in columns:
             raise InputError(f"{table.path} has two columns for {task}. Remove one.")
         if _is_ticked(cells) and task_named(task).kind == "flag":
@@ -66,7 +66,7 @@ def labels_of(row: Row, own: Sequence[str], table: Path) -> dict[str, int]:
     """A class index, level or flag for each task whose cell holds an answer."""
     labels = {}
     for column, cell in row.cells.items():
-        task = _SPELLINGS.get(column, column)
+        task = SPELLINGS.get(column, column)
         if (task in TASKS or task in own) and (value := _plain(cell)):
             allowed = _allowed(task_named(task))
             if value not in allowed:

@@ -8,6 +8,7 @@ from memeapp.adaptation.examples import labelled_examples
 from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.batch.columns import printable
 from memeapp.cli import say
+from memeapp.collection.importing import stored_in
 from memeapp.pipeline.pipeline import Pipeline
 from memeapp.schema.errors import UsageError
 from memeapp.store.manifest import LABELS, check_name
@@ -26,7 +27,7 @@ def run(options: Namespace) -> int:
     if not isinstance(base, Heads):
         raise UsageError(f'"{options.base}" is a paper\'s method, and cannot be adapted.')
     table = options.labels or _kept_labels(pipeline, options.refit)
-    examples = labelled_examples(pipeline, table, options.results, say)
+    examples = labelled_examples(pipeline, table, options.results, say, stored_in)
     bundle, outcomes, passed_over = adapt(store, base, options.name, examples)
 
     print(

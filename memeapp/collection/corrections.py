@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from memeapp.adaptation.labels import _SPELLINGS
+from memeapp.adaptation.labels import SPELLINGS
 from memeapp.batch.tables import FILE_COLUMNS, TEXT_COLUMNS
 from memeapp.collection.database import Database, now, storable
 from memeapp.collection.memes import Memes
@@ -15,7 +15,7 @@ from memeapp.schema.results import Analysis, Choice
 from memeapp.schema.tasks import TASKS, task_named
 
 Labels = dict[str, str]  # by task or own label, as a labels table writes them
-_TAKEN = {"", "id", "split", *FILE_COLUMNS, *TEXT_COLUMNS, *_SPELLINGS}
+_TAKEN = {"", "id", "split", *FILE_COLUMNS, *TEXT_COLUMNS, *SPELLINGS}
 _FIELDS = "id, meme, file, caption, labels, author, at"
 
 

@@ -62,8 +62,11 @@ class Decisions:
         """Its reposts that are undecided, or that follow the same decision as it does."""
         with self._database.reading():
             groups = originals(self._arrays)
-            ids = np.flatnonzero((groups == groups[meme]) & self._arrays.marked("current")).tolist()
-            standing = self.standing(ids)
+            group = (groups == groups[meme]) & self._arrays.marked("current")
+            ids = np.flatnonzero(group).tolist()
+            standing = self.standing(
+                np.flatnonzero(group & decided(self._arrays, "decided")).tolist()
+            )
         shared = (meme, standing[meme].opened if meme in standing else meme)
         return [
             each

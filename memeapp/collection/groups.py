@@ -48,7 +48,7 @@ class Grouper:
         """Groups every meme that is not grouped yet. `progress` may raise to stop it."""
         with self._database.reading():
             waiting = np.flatnonzero(
-                self._arrays.marked("current") & np.isnan(self._arrays["original"])
+                self._arrays.marked("current") & np.isnan(self._arrays["template"])
             )
         for start in range(0, len(waiting), _BATCH):
             self.group(list(self._memes.each(waiting[start:][:_BATCH])))
@@ -64,10 +64,9 @@ class Grouper:
         for encoder, some in by_encoder.items():
             templates |= self._templates(encoder, some)
         with self._database.writing() as sql:
-            finder = grouping.Originals(sql, self._original)
-            self._arrays.put(
-                "original", list(prints), [finder.of(*each) for each in prints.items()]
-            )
+            finder, known = grouping.Originals(sql, self._original), self._arrays["original"]
+            new = {meme: finder.of(meme, prints[meme]) for meme in prints if np.isnan(known[meme])}
+            self._arrays.put("original", list(new), list(new.values()))
             self._arrays.put("template", list(prints), [templates.get(meme, 0) for meme in prints])
 
     def _templates(self, encoder: BundleId, memes: Sequence[Meme]) -> dict[int, int]:

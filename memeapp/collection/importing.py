@@ -46,6 +46,16 @@ def import_file(
     return Corrections(database).link()
 
 
+def stored_in(path: Path) -> Iterator[Stored]:
+    """A result file's results, or a collection's, which are then named by where their pictures are."""
+    if not is_database(path):
+        yield from read_results(path)
+        return
+    with closing(Database(path)) as database:
+        for meme in Memes(database).each():
+            yield Stored(meme.row, replace(meme.result, source=meme.place or meme.result.source))
+
+
 def add_all(database: Database, entries: Iterable[Entry], progress: Progress = int) -> list[int]:
     """A batch at a time, so that reviewers can work meanwhile."""
     memes, numbers, entries = Memes(database), [], iter(entries)

@@ -128,6 +128,7 @@ class CollectionOutput(Output):
                 else:
                     new.append(Entry(self._told(result), result.path))
             self._memes.update(again)
+            Arrays(self._database).put("template", list(again), np.nan)  # their vectors are new
             self._memes.add(new)
         self._grouper.catch_up()
 

@@ -21,10 +21,11 @@ LOCAL = "local"  # the keeper of what is made in an app that is not shared
 VISITOR = "visitor:"  # starts the name of a keeper without an account
 _TABLES = """
 CREATE TABLE IF NOT EXISTS collections (id TEXT PRIMARY KEY, name TEXT NOT NULL, keeper TEXT NOT NULL,
-    shared INTEGER NOT NULL, linked BLOB, used REAL NOT NULL, expired INTEGER NOT NULL);
+    shared INTEGER NOT NULL, linked BLOB, used REAL NOT NULL, expired INTEGER NOT NULL,
+    uploaded INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS jobs (id TEXT, collection TEXT, state TEXT NOT NULL, options TEXT NOT NULL,
     trusted INTEGER NOT NULL, remarks TEXT NOT NULL, PRIMARY KEY (collection, id));
-CREATE TABLE IF NOT EXISTS inputs (collection TEXT, job TEXT, path BLOB, name TEXT, size INTEGER,
+CREATE TABLE IF NOT EXISTS inputs (collection TEXT, job TEXT, path BLOB, name TEXT,
     PRIMARY KEY (collection, job, path));
 """
 _REMEMBERED = 30 * 86400  # seconds for which an expired collection's visitor is told so
@@ -40,6 +41,7 @@ class Shelved:
     linked: bool  # a file of the user's own, which is never deleted
     used: float
     expired: bool
+    uploaded: int  # bytes
 
     @property
     def expires(self) -> bool:
@@ -74,7 +76,7 @@ class Shelf:
                 "DELETE FROM collections WHERE id = ? AND expired AND keeper = ?", (id_, keeper)
             )
             row = id_, storable(name), keeper, linked and bytes(linked.resolve()), time.time()
-            insert = "INSERT OR IGNORE INTO collections VALUES (?, ?, ?, 0, ?, ?, 0)"
+            insert = "INSERT OR IGNORE INTO collections VALUES (?, ?, ?, 0, ?, ?, 0, 0)"
             if sql.execute(insert, row).rowcount and not linked:
                 (self.folder / id_).mkdir(exist_ok=True)
                 Database(self.folder / id_ / "collection.db", create=True).close()
@@ -118,10 +120,8 @@ class Shelf:
         """The bytes of an account's collections, or of all visitors' together."""
         ours = "keeper LIKE ?" if keeper.startswith(VISITOR) else "keeper = ?"
         sought = f"{VISITOR}%" if keeper.startswith(VISITOR) else keeper
-        files = [each.path for each in self._where(f"{ours} AND NOT expired", sought)]
-        query = f"SELECT total(size) FROM inputs JOIN collections ON id = collection WHERE {ours}"
-        uploads = sum(size for (size,) in self._run(query, sought))
-        return int(uploads) + sum(file.stat().st_size for file in files if file.exists())
+        found = self._where(f"{ours} AND NOT expired", sought)
+        return sum(each.uploaded + each.path.stat().st_size for each in found if each.path.exists())
 
     def place_for(self, id_: str, sha256: str, name: str) -> Path:
         """The same file under the same name has the same place, so it is not added twice."""
@@ -131,8 +131,10 @@ class Shelf:
 
     def note_input(self, id_: str, job: str, path: Path, name: str | None, size: int = 0) -> None:
         """`name` is an upload's. A path on this machine has none."""
-        row = id_, job, bytes(path), name and storable(name), size
-        self._run("INSERT OR IGNORE INTO inputs VALUES (?, ?, ?, ?, ?)", *row)
+        with self._sql() as sql:
+            row = id_, job, bytes(path), name and storable(name)
+            sql.execute("INSERT OR IGNORE INTO inputs VALUES (?, ?, ?, ?)", row)
+            sql.execute("UPDATE collections SET uploaded = uploaded + ? WHERE id = ?", (size, id_))
 
     def inputs(self, id_: str, job: str) -> list[tuple[str, str | None]]:
         query = (
@@ -169,8 +171,9 @@ class Shelf:
                 bool(linked),
                 used,
                 bool(expired),
+                uploaded,
             )
-            for id_, name, keeper, shared, linked, used, expired in self._run(
+            for id_, name, keeper, shared, linked, used, expired, uploaded in self._run(
                 f"SELECT * FROM collections WHERE {where}", *values
             )
         ]

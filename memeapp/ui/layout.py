@@ -7,8 +7,7 @@ from typing import Any
 import gradio as gr
 
 from memeapp import pages
-from memeapp.ui.collection_tab import CollectionTab
-from memeapp.ui.corrections import Corrections
+from memeapp.ui.desk.tab import ReviewDesk
 from memeapp.ui.identity import identity_of
 from memeapp.ui.meme.screen import MemeScreen
 from memeapp.ui.models import models_tab
@@ -17,7 +16,7 @@ from memeapp.ui.uploads import KEPT_SECONDS
 
 
 def build(site: Site) -> gr.Blocks:
-    pipeline, uploads = site.pipeline, site.uploads
+    pipeline = site.pipeline
 
     def analyze(picture: str | None = None, text: str | None = "") -> dict[str, Any]:
         """Analyse a picture, a text, or both. A text replaces OCR."""
@@ -37,10 +36,9 @@ def build(site: Site) -> gr.Blocks:
         )
         with gr.Tabs() as tabs:
             with gr.Tab("One meme", id="meme"):
-                meme = MemeScreen(site)
-                Corrections(uploads, meme)
-            with gr.Tab("Collection"):
-                CollectionTab(pipeline, uploads, meme, tabs)
+                desk = ReviewDesk(site, MemeScreen(site))
+                desk.labels_form()
+            desk.tab(tabs)
             with gr.Tab("Models"):
                 models_tab(site)
         inputs = [gr.File(visible=False), gr.Textbox("", visible=False)]

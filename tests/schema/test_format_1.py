@@ -8,14 +8,12 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from memeapp import Analysis
+from memeapp import Analysis, Collection
 from memeapp.adaptation.labels import read_labels
 from memeapp.batch.formats import read_results
 from memeapp.batch.tables import read_table
-from memeapp.collection.findings import Findings
-from memeapp.schema.features import BundleId
+from memeapp.collection.queries import Query
 from memeapp.store.manifest import sha256
-from memeapp.store.store import Store
 from tests.samples import EXAMPLES, ROOT
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
@@ -70,8 +68,9 @@ def test_a_result_without_a_risk_is_still_flagged_for_review_by_its_verdicts(tmp
     mild["emotion"]["offence"] |= {"present": True, "level": 1}
     path = tmp_path / "old.jsonl"
     path.write_text("".join(json.dumps(r) + "\n" for r in (mild, misogynous, offensive)))
-    findings = Findings(read_results(path), Store().get("templates"))
-    assert findings.table.flagged.tolist() == [False, True, True]
+    with Collection.open(path) as collection:
+        assert set(collection.find(Query(only=("flagged",))).ids) == {2, 3}
+        assert collection.find(Query()).ids[-1] == 1
 
 
 def test_vectors_of_another_encoder_are_left_out_of_a_search_and_counted(tmp_path):
@@ -80,9 +79,10 @@ def test_vectors_of_another_encoder_are_left_out_of_a_search_and_counted(tmp_pat
     twin["features"]["encoders"]["picture"] = "vision/9.0.0"
     path = tmp_path / "mixed.jsonl"
     path.write_text("".join(json.dumps(r) + "\n" for r in (*results, twin)))
-    findings = Findings(read_results(path), Store().get("templates"))
-    assert (findings.encoder, findings.incomparable) == (BundleId("vision", "1.0.0"), 1)
-    assert findings.likeness(0).iloc[[0, -1]].tolist() == pytest.approx([1, 0], abs=0.01)
+    with Collection.open(path) as collection:
+        found = collection.find(Query(like=collection.memes[1].result.features.pictures))
+        assert list(collection.vectors.encoders()) == [("vision", "1.0.0"), ("vision", "9.0.0")]
+    assert (found.ids[0], found.matching, found.incomparable) == (1, len(results), 1)
 
 
 def test_the_labels_open_whole():

@@ -1,24 +1,19 @@
 """One declaration is all that a new verdict needs, besides its heads."""
 
 import json
+import re
 
-import gradio as gr
 import pytest
 
-from memeapp import Analysis, pages
+from memeapp import Analysis, Collection, pages
 from memeapp.adaptation.labels import labels_of, write_labels
 from memeapp.analyzer import pipeline_of
 from memeapp.batch.columns import flat
-from memeapp.batch.formats import Lines, Stored, read_results
+from memeapp.batch.formats import Lines, read_results
 from memeapp.batch.tables import read_table
-from memeapp.collection.findings import Findings
+from memeapp.collection.corrections import suggested
+from memeapp.collection.queries import Query
 from memeapp.schema.tasks import TASKS, Task
-from memeapp.store.store import Store
-from memeapp.ui.browsing import OpenCollection, Query, filters
-from memeapp.ui.corrections import Corrections
-from memeapp.ui.meme.screen import MemeScreen
-from memeapp.ui.site import Site
-from memeapp.ui.uploads import Uploads
 from tests.store.releases import write_heads
 from trainers.datasets.examples import Example
 from trainers.evaluation.scores import Answers
@@ -61,20 +56,18 @@ def test_it_is_in_label_tables(declared, tmp_path):
 
 def test_it_is_in_charts_filters_and_pages(declared, analyzer, tmp_path):
     results = [one.analyze(text=TEXTS[0]) for one in (analyzer, declared)]
-    findings = Findings([Stored(flat(r), r) for r in results], Store().get("templates"))
-    assert next(c for c in findings.charts() if c.title == "Harm").counts["Scam"] == 1
-    assert "scam" in filters()
-    shown = OpenCollection(findings, tmp_path, {}, False).matching(Query(only="scam"), None)
-    assert shown.tolist() == [1]
+    with Collection.open(tmp_path / "day.db", create=True) as collection:
+        collection.add(results)
+        assert next(c for c in collection.summary.charts() if c.title == "Harm").counts["Scam"] == 1
+        assert collection.summary.filters()["scam"] == "Scam"
+        assert collection.find(Query(only=("scam",))).ids.tolist() == [2]
     assert "Scam" in pages.render("meme", "harm", results[1], pipeline_of(declared).rules)
 
 
-def test_it_is_in_the_form(declared, tmp_path):
-    with gr.Blocks():
-        site = Site(pipeline_of(declared), Uploads(tmp_path, False))
-        form = Corrections(site.uploads, MemeScreen(site))
-    filled = form.filled(declared.analyze(text=TEXTS[0]), None)
-    assert {box.label: value for box, value in filled.items()}["Scam"] is True
+def test_it_is_in_the_form(declared):
+    result = declared.analyze(text=TEXTS[0])
+    form = pages.render("review", "labels", result, TASKS, suggested(result), None, "", 0)
+    assert re.search(r'name="scam".*?value="1" selected', form.split("<span>Scam")[1], re.S)
 
 
 def test_it_is_evaluated(declared, tmp_path):
