@@ -47,7 +47,7 @@ def api_routes(site: Site) -> APIRouter:
 
                 def answer() -> Response:
                     result = judge(pipeline, file.file.read() if file else None, text)
-                    return _json(replace(result, source=file and file.filename).to_dict())
+                    return _json(replace(result, source=file.filename if file else None).to_dict())
 
                 return await workload.run(answer)
 
