@@ -17,7 +17,7 @@ from trainers.evaluation.metrics import Array, Measure, chance, estimate, mami_b
 from trainers.features.vectors import analyses
 from trainers.workspace import Workspace
 
-_LEAST_POSITIVES = 10  # with fewer, an AUC and its interval mean nothing
+LEAST_POSITIVES = 10  # with fewer, an AUC and its interval mean nothing
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Answers:
             if task_named(task).labels:
                 yield Score(f"{task}, macro-F1", labels, macro_f1, truth, found)
             elif 0 < np.count_nonzero(truth) < len(truth):
-                if (positives := np.count_nonzero(truth)) >= _LEAST_POSITIVES:
+                if (positives := np.count_nonzero(truth)) >= LEAST_POSITIVES:
                     name = f"{task} ({positives} positive), AUC"
                     yield Score(name, labels, auc, truth, self.chances(task)[known])
                 if task_named(task).kind == "graded":

@@ -27,7 +27,7 @@ from trainers.datasets.examples import (
 from trainers.datasets.memes import HELD_OUT, imgflip, labelled_memes
 from trainers.evaluation import metrics
 from trainers.evaluation.markdown import table
-from trainers.evaluation.scores import Answers, Score, scores_table
+from trainers.evaluation.scores import LEAST_POSITIVES, Answers, Score, scores_table
 from trainers.export.float_models import float_bundle
 from trainers.workspace import Workspace
 
@@ -139,7 +139,8 @@ def _to_review(memes: Answers) -> metrics.Array:
 def _risk(memes: Answers) -> Iterator[Score]:
     truth, risk = _to_review(memes), np.array(memes.table.risk)
     flagged = np.array(memes.table.flagged, int)
-    yield Score(f"risk ({truth.sum()} positive), AUC", "model", auc, truth, risk)
+    if truth.sum() >= LEAST_POSITIVES:
+        yield Score(f"risk ({truth.sum()} positive), AUC", "model", auc, truth, risk)
     yield Score("flags that are right", "model", metrics.precision, truth, flagged)
     yield Score("flagged, of what should be", "model", metrics.recall, truth, flagged)
     yield Score(
