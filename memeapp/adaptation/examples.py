@@ -34,7 +34,7 @@ def labelled_examples(
     table: Path,
     results: Path | None,
     tell: Callable[[str], None],
-    read: Callable[[Path], Iterable[Stored]] = read_results,
+    results_in: Callable[[Path], Iterable[Stored]] = read_results,
 ) -> list[Example]:
     """For its last method. Vectors come from `results` if that one's encoders made them."""
     base = pipeline.methods[-1]
@@ -44,7 +44,7 @@ def labelled_examples(
         tell(note)
     labels = found.by_line
     rows = [row for row in read if labels[row.line]]
-    stored = _stored(rows, table, results, read(results)) if results else {}
+    stored = _stored(rows, table, results, results_in(results)) if results else {}
     files = {row.line: _file(row, table, stored.get(row.line)) for row in rows}
     rows = _merged(rows, labels, files, table)
     features = {

@@ -77,6 +77,7 @@ def test_vectors_of_another_encoder_are_left_out_of_a_search_and_counted(tmp_pat
     results = [Analysis.from_dict(r).to_dict() for r in lines("results.jsonl") if r["features"]]
     twin = json.loads(json.dumps(results[0]))
     twin["features"]["encoders"]["picture"] = "vision/9.0.0"
+    twin["bundles"]["vision"] = "9.0.0"
     path = tmp_path / "mixed.jsonl"
     path.write_text("".join(json.dumps(r) + "\n" for r in (*results, twin)))
     with Collection.open(path) as collection:
