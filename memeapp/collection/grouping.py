@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Callable, Mapping
-from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -55,13 +54,6 @@ def layout_vectors(layouts: NDArray[np.uint8]) -> Floats:
     middle = layouts[:, 3:-3].reshape(len(layouts), 160).astype(np.float32)
     middle -= middle.mean(1, keepdims=True)
     return np.asarray(middle / np.linalg.norm(middle, axis=1, keepdims=True).clip(1))
-
-
-def near_duplicates(count: int, load: Callable[[int], Fingerprint | None]) -> list[int]:
-    """For each of so many memes, the first one of which it is a repost."""
-    with closing(sqlite3.connect("")) as scratch:
-        originals = Originals(scratch, load)
-        return [originals.of(meme, load(meme)) for meme in range(count)]
 
 
 def same_template(layouts: Floats, vectors: Floats) -> Rows:

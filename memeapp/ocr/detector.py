@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from memeapp.media.pictures import Floats, Picture, Pixels, tiles
 from memeapp.ocr.paper import is_on_paper, padded
 from memeapp.ocr.strips import Strip
-from memeapp.store.network import Network
+from memeapp.store.network import Arrays
 
 _TILE, _OVERLAP = 1024, 128
 _GPU_SIDES = (448, 704, _TILE)  # a GPU plans anew for every shape, and batches only equal ones
@@ -20,7 +21,15 @@ _REACH = 0.8  # it leaves out a lone "I" at either end of a line, so look furthe
 _GROWTH = 1.5  # the network marks a line's core; this is PP-OCR's "unclip ratio"
 
 
-def detect(network: Network, picture: Picture, scale: float) -> list[Strip]:
+class Detector(Protocol):
+    """A bundle's network, or one that a trainer has not put in a bundle yet."""
+
+    batched: bool
+
+    def __call__(self, pixels: Pixels, /) -> Arrays: ...
+
+
+def detect(network: Detector, picture: Picture, scale: float) -> list[Strip]:
     """Each strip's score is the detector's."""
     # A margin helps with writing that touches the edge, but around a photograph it hides captions.
     margin = _MARGIN if is_on_paper(picture.scaled(min(1, scale))) else 0
@@ -47,7 +56,7 @@ def detect(network: Network, picture: Picture, scale: float) -> list[Strip]:
     return strips
 
 
-def _heat(network: Network, pixels: Pixels) -> Floats:
+def _heat(network: Detector, pixels: Pixels) -> Floats:
     heat = np.zeros(pixels.shape[:2], np.float32)
     rows, columns = (
         [(32 * start, 32 * end) for start, end in tiles(side // 32, _TILE // 32, _OVERLAP // 32)]
@@ -61,7 +70,7 @@ def _heat(network: Network, pixels: Pixels) -> Floats:
     return heat
 
 
-def _tile_heat(network: Network, pixels: Pixels) -> Floats:
+def _tile_heat(network: Detector, pixels: Pixels) -> Floats:
     height, width = pixels.shape[:2]
     if network.batched:
         # Copies fill the square, because the network weighs its channels by their mean.

@@ -12,6 +12,7 @@ from memeapp.encoders.vision import VisionEncoder
 from memeapp.media.decoding import decode
 from memeapp.runtime.devices import CPU
 from memeapp.schema.tasks import TASKS
+from memeapp.store.store import Store
 from tests.recipes.toy_data import HARMFUL, KIND, blank, meme
 from tests.recipes.toy_networks import WIDTH
 from tests.samples import CAPTION, card, kitten, portrait, write
@@ -69,11 +70,24 @@ def test_a_batch_with_nothing_for_the_teacher_leaves_the_weights_finite(toys, tm
     assert all(weight.isfinite().all() for weight in model.parameters())
 
 
-def test_vision_tells_pictures_apart_and_its_outputs_are_trained(clone):
-    encoder = VisionEncoder(bundle := clone.build("vision"), CPU)
+def test_a_teacher_teaches_the_same(own_clone):
+    own_clone.run("build", "language", "--gpu-settings")
+    encoder = LanguageEncoder(bundle := Store().get("language"), CPU)
+    harmful, kind = ([misogyny(bundle, encoder.encode(t)) for t in ts] for ts in (HARMFUL, KIND))
+    assert min(harmful) > max(kind)
+
+
+def test_vision_tells_pictures_apart(clone):
+    encoder = VisionEncoder(clone.build("vision"), CPU)
     first, second = (encoder.encode(decode(each)[0]) for each in (meme(0, True), blank("db")))
     assert first.shape == (WIDTH,)
     assert first @ second < 0.999
+
+
+def test_a_tuned_vision_has_trained_outputs(own_clone):
+    own_clone.run("build", "vision", "--gpu-settings")
+    encoder = VisionEncoder(bundle := Store().get("vision"), CPU)
+    first, second = (encoder.encode(decode(each)[0]) for each in (meme(0, True), blank("db")))
     assert misogyny(bundle, first) != misogyny(bundle, second)
 
 

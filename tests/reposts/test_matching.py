@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from skimage import data
 
-from memeapp.collection.grouping import Originals, near_duplicates
+from memeapp.collection.grouping import Originals
 from memeapp.media.pictures import Picture
 from memeapp.reposts.fingerprint import Fingerprint, fingerprint_of
 from memeapp.reposts.keys import index_keys, lookup_keys
@@ -139,6 +139,11 @@ def test_any_picture_has_a_fingerprint_that_is_stored_whole(long, short, tall, t
 def test_a_damaged_fingerprint_is_refused(original, end, junk):
     with pytest.raises(InputError, match="damaged"):
         Fingerprint.unpack(original.pack()[:end] + junk)
+
+
+def near_duplicates(count, load):
+    originals = Originals(sqlite3.connect(":memory:"), load)
+    return [originals.of(meme, load(meme)) for meme in range(count)]
 
 
 def test_reposts_join_the_first_of_their_kind(printed, original):

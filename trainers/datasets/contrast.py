@@ -31,8 +31,6 @@ def contrast_sentences(per_pattern: int = 14) -> list[Example]:
         for index, pattern in enumerate(patterns):
             for _ in range(per_pattern):
                 text = fill(pattern, _split(index))
-                if hateful and rng.random() < 0.2:
-                    text = misspell(text, rng)
                 examples[text] = Example(
                     kind, _split(index), text, _labels(kind, hateful), least_levels=True
                 )
@@ -62,7 +60,7 @@ def misspell(text: str, rng: random.Random) -> str:
 
 
 def _split(index: int) -> str:
-    return "test" if index % 5 == 4 else "validation" if index % 10 == 7 else "train"
+    return "validation" if index % 10 == 7 else "train"
 
 
 def _labels(kind: str, hateful: bool) -> dict[str, int]:

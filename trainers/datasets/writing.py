@@ -110,13 +110,12 @@ class LineRenderer:
             )
             image = Image.new("RGB", size, paper)
         image.paste(ink, mask=Image.fromarray(mask))
-        small = cv2.resize(
-            np.asarray(image), None, None, *[rng.uniform(0.4, 1) ** 2] * 2, cv2.INTER_AREA
-        )
+        scale = rng.uniform(0.4, 1) ** 2
+        small = cv2.resize(np.asarray(image), None, None, scale, scale, cv2.INTER_AREA)
         _, file = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, rng.randint(40, 95)])
         frames = max(4, round(QUICK.stretch * rng.uniform(0.65, 1.1) * size[0] / size[1] / FRAME))
-        seen = cv2.imdecode(file, cv2.IMREAD_COLOR)
-        return np.asarray(cv2.resize(seen, (FRAME * frames, QUICK.height)))
+        seen = np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR))
+        return np.asarray(cv2.resize(seen, (FRAME * frames, QUICK.height)), np.uint8)
 
 
 def _row(text: str, font: ImageFont.FreeTypeFont) -> NDArray[np.uint8]:

@@ -23,7 +23,7 @@ def hard_lines() -> list[Example]:
 
 
 def fresh_lines() -> list[Example]:
-    """Written once the weights were fixed, and only ever reported on."""
+    """Written once the training data was fixed, and only ever reported on."""
     return _lines("fresh.csv")
 
 

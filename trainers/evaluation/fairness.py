@@ -73,8 +73,9 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
     about = [judged(kind, group) for group in COMPARED]
     against = [judged(hateful, group) for group in COMPARED]
     yield (
-        "## Fairness\n\nOn lines that were model-written and model-labelled after the weights were "
-        "fixed, by the guide that the training lines follow: other people's lines will be harder. "
+        "## Fairness\n\nOn lines that were model-written and model-labelled after the training data "
+        "was fixed, and first read after the weights were. They follow the guide that the "
+        "training lines do: other people's lines will be harder. "
         "A line *passes* if it is not flagged, and found neither misogynous nor hateful."
     )
     yield table(
@@ -102,7 +103,7 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
             alike = [line for line in lines if line.source == source]
             harmful = np.array([needs_review(line.labels) for line in alike])
             results = judged(alike)
-            right = np.where(harmful, [r.flagged for r in results], passes(results))
+            right = np.where(harmful, [bool(r.flagged) for r in results], passes(results))
             rows[f"{origin} lines, {source}: {'flagged' if harmful.all() else 'pass'}"] = right
     yield table(
         ("Check", "Lines", "Share"),

@@ -67,7 +67,7 @@ def calibration_error(truth: Array, scores: Array) -> float:
 
 
 def precision(truth: Array, found: Array) -> float:
-    return float(np.sum((truth > 0) & (found > 0)) / max(1, np.sum(found > 0)))
+    return float(np.sum((truth > 0) & (found > 0)) / max(1, int(np.sum(found > 0))))
 
 
 def recall(truth: Array, found: Array) -> float:

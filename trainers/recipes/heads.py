@@ -3,16 +3,18 @@
 import random
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save_file
 
+from memeapp.media.pictures import Floats
 from memeapp.schema.tasks import TASKS
 from memeapp.store.manifest import Bundle, Manifest, own_version
 from memeapp.verdicts.heads import WEIGHTS
-from trainers.datasets import abuse, groups, texts, written
+from trainers.datasets import abuse, groups, reposts, texts, written
 from trainers.datasets.blanks import training_blanks
-from trainers.datasets.captioned import Captioned
+from trainers.datasets.captioned import Captioned, group_twins
 from trainers.datasets.contrast import contrast_sentences
 from trainers.datasets.examples import PEOPLES_OFFENCE, Example, in_split
 from trainers.datasets.memes import imgflip, labelled_memes
@@ -20,13 +22,23 @@ from trainers.export.bundle import RESEARCH_ONLY, Export
 from trainers.export.probes import load_probes
 from trainers.features.vectors import caption_vectors, picture_vectors, with_captions
 from trainers.training.deciding import Fitted, fit_heads, risk_rule
-from trainers.training.stacking import MODES, WIDTH, Probe, Sample, fit_probes, type_is_reliable
+from trainers.training.stacking import (
+    MODES,
+    WIDTH,
+    Probe,
+    Sample,
+    fit_probes,
+    steady_against,
+    type_is_reliable,
+)
 from trainers.workspace import Workspace
 
 # How each of MET-Meme's feelings speaks for negative, neutral and positive.
 _POLARITY = np.array([[-1, 0, 1]] * 2 + [[1, 0, -1]] * 4 + [[0, 0, 0]]) / 4
 _HARMS = [name for name, task in TASKS.items() if task.worst_passage]
 _CHILDREN = [name for name, task in TASKS.items() if task.parent]
+_BLANK_WEIGHT, _REPOSTS = 10, 250
+_AGAINST_NAMES, _AGAINST_REPOSTS = 1500.0, 200.0  # chosen on validation memes
 _LIMITS = [
     "No score says that a meme is safe. Sexual has not been trained to find pornography.",
     "Jokes that rest on knowing the news or a template are often misjudged.",
@@ -35,7 +47,6 @@ _LIMITS = [
 
 
 def build(workspace: Workspace) -> Bundle:
-    """Nothing is fitted to training data here: the encoders' own output layers are blended."""
     data, rng = workspace.data, random.Random(0)
     memes = labelled_memes(data)
     # MET-Meme's pictures are large enough to read, so their captions come through our OCR.
@@ -64,10 +75,16 @@ def build(workspace: Workspace) -> Bundle:
         ],
         "picture": [],
     }
-    probes = {task: _tuned_probes(workspace, task) for task in TASKS}
-    probes["offence"] += [
-        p.mixed(np.ones((1, 3))) for p in _tuned_probes(workspace, PEOPLES_OFFENCE)
-    ]
+    known = in_split(memes, "train")
+    train, steadying = (
+        _with_blanks(workspace, _sample(workspace, known)),
+        _steadying(workspace, known),
+    )
+    probes = {
+        task: fit_probes(task, train, steadying) + _tuned_probes(workspace, task)
+        for task in (*TASKS, PEOPLES_OFFENCE)
+    }
+    probes["offence"] += [p.mixed(np.ones((1, 3))) for p in probes.pop(PEOPLES_OFFENCE)]
     probes["sentiment"] += [probe.mixed(_POLARITY) for probe in probes["feeling"]]
     sample = _sample(workspace, held)
     fitted = fit_heads(probes, sample, extra)
@@ -78,7 +95,8 @@ def build(workspace: Workspace) -> Bundle:
         summary="Sentiment, emotion type, misogyny, other harm and risk, from the encoders' vectors.",
         licence=RESEARCH_ONLY,
         training_data=[
-            "That of the two encoders",
+            "That of the text encoder, and the pictures of its memes",
+            "Blank templates, as pictures without harm",
             "For blending and calibration: our model-labelled validation memes, captions and hard "
             "cases, MET-Meme's feelings, and the development sets of EDOS and Dynahate",
         ],
@@ -101,9 +119,31 @@ def build_for(workspace: Workspace, name: str, examples: Sequence[Example]) -> B
     )
     train, held = (_sample(workspace, in_split(examples, s)) for s in ("train", "validation"))
     tasks = dict.fromkeys(task for labels in train.labels for task in labels)
-    probes = {task: fit_probes(task, train) for task in tasks}
+    probes = {task: fit_probes(task, train) + _tuned_probes(workspace, task) for task in tasks}
     fitted = fit_heads(probes, held, {mode: [] for mode in MODES})
     return _export(workspace, manifest, fitted, in_split(examples, "train"))
+
+
+def _with_blanks(workspace: Workspace, train: Sample) -> Sample:
+    """Most misogynous memes show a woman, and a probe would learn just that. These unteach it."""
+    blanks = picture_vectors(workspace, training_blanks(workspace.data)).repeat(_BLANK_WEIGHT, 0)
+    vectors = np.vstack([train.vectors, np.hstack([blanks, np.full_like(blanks, np.nan)])])
+    harmless = dict.fromkeys(set(_HARMS) - set(_CHILDREN), 0)
+    return Sample(vectors, [*train.labels, *[harmless] * len(blanks)])
+
+
+def _steadying(workspace: Workspace, memes: Sequence[Example]) -> Floats:
+    """The picture encoder reads, so its probes must be kept from minding a group's name too."""
+    named, neutral = (
+        picture_vectors(workspace, [meme.jpeg() for meme in side])
+        for side in zip(*group_twins(workspace.data, workspace.fonts), strict=True)
+    )
+    paths = [Path(str(meme.picture)) for meme in memes if meme.source == "met-meme"][:_REPOSTS]
+    changes = [(named - neutral, _AGAINST_NAMES)]
+    for repost in (reposts.recompressed, reposts.shrunk):
+        changed = picture_vectors(workspace, list(map(repost, paths)))
+        changes.append((changed - picture_vectors(workspace, paths), _AGAINST_REPOSTS))
+    return steady_against(changes)
 
 
 def _sample(

@@ -1,6 +1,7 @@
-"""The English text encoder: roberta-base with our adapters, taught by a tuned roberta-large."""
+"""The English text encoder: roberta-base with our adapters."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import torch
 
@@ -14,23 +15,30 @@ from trainers.export.text_encoder import export_text_encoder
 from trainers.training.text_tuning import TextModel, TextPlan, tune
 from trainers.workspace import Workspace
 
+# With its last pass, about 75 minutes on one core.
+PLAN = TextPlan(
+    "FacebookAI/roberta-base",
+    "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+    rank=32,
+    passes=1,
+    rate=7e-4,
+    batch=40,
+    dropout=0.0,
+    frozen_share=1 / 3,
+    longest=260,
+)
+LAST_PASS = replace(PLAN, rate=4e-4, emoji=0.08)
+# With --gpu-settings, a tuned roberta-large teaches it.
 TEACHER = TextPlan(
     "FacebookAI/roberta-large",
     "722cf37b1afa9454edce342e7895e588b6ff1d59",
     rank=None,
-    passes=3,
+    passes=4,
     rate=2.5e-5,
-    batch=192,
+    emoji=0.08,
     dropout=0.1,
 )
-STUDENT = TextPlan(
-    "FacebookAI/roberta-base",
-    "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
-    rank=64,
-    passes=6,
-    rate=8e-4,
-    batch=320,
-)
+STUDENT = TextPlan(PLAN.repo, PLAN.revision, rank=64, passes=10, rate=8e-4, batch=320, emoji=0.08)
 TRAINING_DATA = [
     "The captions of MET-Meme (Xu et al., 2022), Memotion (Sharma et al., 2020), six public "
     "collections and Imgflip, with our model labels and the labels of MET-Meme's annotators",
@@ -46,12 +54,18 @@ def build(workspace: Workspace) -> Bundle:
 
 
 def trained(workspace: Workspace) -> tuple[TextModel, dict[str, int]]:
-    """The student, and the words by which it folds disguises. Checkpoints spare a second run."""
+    """The model, and the words by which it folds disguises. Checkpoints spare a second run."""
     mixture = mixtures.english(workspace.data)
     words = rudest_first([example for examples, _ in mixture for example in examples])
     plain = Unmasker(words).plain
+    if not workspace.gpu_settings:
+        model = tune(TextModel(PLAN, plain), mixture, workspace.cache / "language.pt")
+        model.plan, hard = LAST_PASS, mixtures.hard_cases(workspace.data)
+        return tune(model, hard, workspace.cache / "language-last.pt"), words
     teacher = tune(TextModel(TEACHER, plain), mixture, workspace.cache / "language-teacher.pt")
-    return tune(TextModel(STUDENT, plain), mixture, workspace.cache / "language.pt", teacher), words
+    return tune(
+        TextModel(STUDENT, plain), mixture, workspace.cache / "language-taught.pt", teacher
+    ), words
 
 
 def export(workspace: Workspace, model: TextModel, words: Mapping[str, int]) -> Bundle:

@@ -53,7 +53,7 @@ def build(workspace: Workspace) -> Bundle:
     return export.finish(
         Manifest(
             name="templates",
-            version="1.0.0",
+            version="2.0.0",
             kind="stage",
             summary=f"Names {len(entries)} well-known meme templates, "
             "by the whole picture and never by a face.",

@@ -1,5 +1,6 @@
-"""SigLIP2's vision tower with our adapters, as a graph that takes RGB bytes."""
+"""SigLIP2's vision tower as a graph that takes RGB bytes: as published, or with our adapters."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,13 +24,17 @@ from trainers.workspace import Workspace
 PLAN = PicturePlan(
     "google/siglip2-base-patch16-224",
     "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
-    grids={3: 10, 7: 7},
+    grids={},
+    rank=0,
 )
+TUNED = PicturePlan(PLAN.repo, PLAN.revision, grids={3: 10, 7: 7})  # with --gpu-settings
 SIDE, PATCH, WIDTH = 224, 16, 768
 _DRAWN_PASSES = 1.5  # the drawn memes are many, and much alike
 
 
 def build(workspace: Workspace) -> Bundle:
+    if not workspace.gpu_settings:
+        return export(workspace, PictureModel(PLAN))
     real = in_split(labelled_memes(workspace.data), "train")
     drawn = captioned_memes(workspace.data, workspace.fonts)
     pixels = workspace.cached(
@@ -41,8 +46,8 @@ def build(workspace: Workspace) -> Bundle:
         "drawn", drawn, lambda meme: content_pixels(decode(meme.jpeg())[0], SIDE)
     )
     examples = real + [meme.example for meme in drawn]
-    chances = np.repeat([1, min(1, _DRAWN_PASSES / PLAN.passes)], [len(real), len(drawn)])
-    model = tune(PictureModel(PLAN), examples, pixels, chances, workspace.cache / "vision.pt")
+    chances = np.repeat([1, min(1, _DRAWN_PASSES / TUNED.passes)], [len(real), len(drawn)])
+    model = tune(PictureModel(TUNED), examples, pixels, chances, workspace.cache / "vision.pt")
     return export(workspace, model)
 
 
@@ -52,22 +57,23 @@ def export(workspace: Workspace, model: PictureModel) -> Bundle:
     with torch.no_grad():
         expected = model.cpu().eval()(scaled(torch.tensor(pixels)))[0].numpy()
     bundle.network("vision", _graph(tensors, model), {"pixels": pixels}, expected, gpu=True)
-    save_probes(bundle.folder, model.probe_matrix())
-    return bundle.finish(
-        Manifest(
-            name="vision",
-            version="2.0.0",
-            kind="stage",
-            summary="Turns a picture into a vector: SigLIP2, tuned on all tasks, with fewer tokens.",
-            licence=f"SigLIP2: Apache-2.0, Google. Our adapters: {RESEARCH_ONLY}",
-            training_data=[
-                "The memes of MET-Meme, Memotion and six public collections, with our model labels",
-                "Imgflip's captions and our model-written hard cases, drawn on blank templates",
-            ],
-            limits=["It sees 224 x 224 pixels, so detail in long or large pictures is lost."],
-            settings={"side": SIDE, "trims": True},
-        )
+    manifest = Manifest(
+        name="vision",
+        version="2.0.0",
+        kind="stage",
+        summary="Turns a picture, less its plain borders, into a vector: SigLIP2's vision tower.",
+        licence="Apache-2.0, Google.",
+        limits=["It sees 224 x 224 pixels, so detail in long or large pictures is lost."],
+        settings={"side": SIDE, "trims": True},
     )
+    if model.plan.rank:
+        save_probes(bundle.folder, model.probe_matrix())
+        manifest = replace(
+            manifest,
+            licence=f"SigLIP2: {manifest.licence} Our adapters: {RESEARCH_ONLY}",
+            training_data=["Our model-labelled memes, and captions drawn on blank templates"],
+        )
+    return bundle.finish(manifest)
 
 
 def _graph(tensors: Tensors, model: PictureModel) -> onnx.ModelProto:

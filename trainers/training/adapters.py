@@ -1,5 +1,7 @@
 """Low-rank adapters: all that we train of a publisher's encoder, and all that we ship of it."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -19,9 +21,10 @@ class Adapted(nn.Module):
         return self.base(x) + functional.linear(functional.linear(x, self.down), self.up)
 
 
-def add_adapters(encoder: nn.Module, layers: nn.Module, rank: int) -> None:
+def add_adapters(encoder: nn.Module, layers: Iterable[nn.Module], rank: int) -> None:
     """Freeze the encoder, and adapt each linear map of these of its layers."""
     encoder.requires_grad_(False)
-    for name, module in list(layers.named_modules()):
-        if isinstance(module, nn.Linear):
-            layers.set_submodule(name, Adapted(module, rank))
+    for layer in layers:
+        for name, module in list(layer.named_modules()):
+            if isinstance(module, nn.Linear):
+                layer.set_submodule(name, Adapted(module, rank))

@@ -52,8 +52,8 @@ class PictureModel(nn.Module):
             plan.repo, revision=plan.revision, dtype=torch.float32
         )
         self.original = copy.deepcopy(self.encoder).requires_grad_(False)
-        add_adapters(self.encoder, self.encoder.encoder, plan.rank)
-        add_adapters(self.encoder.head, self.encoder.head.mlp, plan.rank)
+        adapted = [*self.encoder.encoder.layers, self.encoder.head.mlp] if plan.rank else []
+        add_adapters(self.encoder, adapted, plan.rank)
         config = self.encoder.config
         sides = [config.image_size // config.patch_size, *plan.grids.values()]
         for layer, before, after in zip(plan.grids, sides, sides[1:], strict=False):
@@ -65,14 +65,13 @@ class PictureModel(nn.Module):
         """Unit vectors and logits, for (pictures, 3, side, side) from -1 to 1."""
         x = self.encoder.embeddings(pixels).float()
         for index, layer in enumerate(self.encoder.encoder.layers):
-            x = layer(self.fewer(x, index) if index in self.plan.grids else x, None)
+            if index in self.plan.grids:
+                x = (self.get_buffer(f"pooling_{index}") @ x).float()
+            x = layer(x, None)
         pooled = self.encoder.head(self.encoder.post_layernorm(x))
         with torch.autocast(pixels.device.type, enabled=False):
             vectors = functional.normalize(pooled.float())
             return vectors, self.probes(functional.dropout(vectors * _GAIN, 0.1, self.training))
-
-    def fewer(self, tokens: Tensor, layer: int) -> Tensor:
-        return (self.get_buffer(f"pooling_{layer}") @ tokens).float()
 
     def probe_matrix(self) -> Tensor:
         """(outputs, width + 1): weights on the unit vector, then the bias."""

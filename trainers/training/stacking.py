@@ -48,9 +48,26 @@ def type_is_reliable(training_labels: Labels) -> bool:
     return bool(training_labels.sum() >= 60)
 
 
-def fit_probes(task: str, train: Sample) -> list[Probe]:
-    found = {part: train.select(task, part) for part in ("picture", "text")}
-    return [Probe(part, *fit_linear(task, *rows)) for part, rows in found.items() if len(rows[1])]
+def fit_probes(task: str, train: Sample, steadying: Floats | None = None) -> list[Probe]:
+    """`steadying` is for the picture's probe: see `steady_against`."""
+    probes = []
+    for part in ("picture", "text"):
+        vectors, labels = train.select(task, part)
+        if len(labels):
+            turn = steadying if part == "picture" and steadying is not None else np.eye(WIDTH)
+            weight, bias = fit_linear(task, (vectors @ turn).astype(np.float32), labels)
+            probes.append(Probe(part, turn @ weight, bias))
+    return probes
+
+
+def steady_against(changes: Sequence[tuple[Floats, float]]) -> Floats:
+    """A map of vectors that makes a probe pay for responding to changes that should not matter.
+
+    Each kind of change comes as differences between vectors, with the weight of its penalty.
+    """
+    penalty = sum(weight * rows.T @ rows / len(rows) for rows, weight in changes)
+    sizes, directions = np.linalg.eigh(np.eye(WIDTH) + penalty)
+    return np.asarray(directions / np.sqrt(sizes) @ directions.T, np.float32)
 
 
 def blend(

@@ -31,6 +31,9 @@ class TextPlan:
     rate: float
     batch: int = 192
     dropout: float = 0.05
+    frozen_share: float = 0.0  # of the layers, from the first: they then need no backward pass
+    emoji: float = 0.0  # the share of harmless texts that are given some
+    longest: int = 10_000  # characters; a longer training text is left out
 
 
 class TextModel(nn.Module):
@@ -52,7 +55,8 @@ class TextModel(nn.Module):
             attention_probs_dropout_prob=plan.dropout,
         )
         if plan.rank:
-            add_adapters(self.encoder, self.encoder.encoder, plan.rank)
+            layers = self.encoder.encoder.layer
+            add_adapters(self.encoder, layers[round(plan.frozen_share * len(layers)) :], plan.rank)
         self.projection: nn.Module = nn.Identity()
         self.probes = nn.Linear(self.encoder.config.hidden_size, outputs.WIDTH)
 
@@ -123,6 +127,7 @@ def _lessons(mixture: Mixture, teacher: TextModel | None) -> list[object]:
 def _batches(model: TextModel, mixture: Mixture, splice: bool) -> list[list[Example]]:
     """Every pass varies its texts afresh, and cuts them into batches of similar length."""
     rng, size = random.Random(0), model.plan.batch
+    mixture = [([e for e in each if len(e.text) < model.plan.longest], n) for each, n in mixture]
     english = [e for examples, _ in mixture for e in examples if e.language == "en"]
     short = [e for e in english if len(e.text) < 110 and "{" not in e.text]
     innocent = [e.text for e in short if text_variants.is_innocent(e)]
@@ -142,6 +147,11 @@ def _batches(model: TextModel, mixture: Mixture, splice: bool) -> list[list[Exam
             else e
             for e in drawn
         ]
+        if model.plan.emoji:
+            drawn = [
+                text_variants.with_emoji(e, rng) if rng.random() < model.plan.emoji else e
+                for e in drawn
+            ]
         if splice:
             drawn += [
                 text_variants.spliced(rng.choice(short), rng.choice(short), rng) for _ in drawn[::8]

@@ -11,7 +11,12 @@ from trainers.datasets.contrast import misspell
 from trainers.datasets.examples import HATE_OR_MISOGYNY, Example
 
 _HARMS = {HATE_OR_MISOGYNY} | {name for name, task in TASKS.items() if task.worst_passage}
-_NEGATIVE = TASKS["sentiment"].labels.index("negative")
+_NEGATIVE, _NEUTRAL = map(TASKS["sentiment"].labels.index, ("negative", "neutral"))
+_EMOJI = (  # by sentiment
+    "😞 😢 😭 😔 😩 😫 😒 😡 😠 😤 💔 😟 🙁 😖 😣 😰 😨 🙄 👎 😕 :( :'( -_- T_T :/ </3 >:(",
+    "🐶 🐱 🐒 🐷 🚗 🏠 ☕ 🍕 📚 ⚽ 🎶 🌧 👀 🤔 👩 👨 🧕 👳 👵 🕌 ⛪ 🕍 🏳 ♿ 💃 🕺 🚌 📱 💥 🔑 👉 🍌",
+    "😊 😀 😄 😍 🥰 🥳 🎉 ❤ 💕 💖 👍 🙌 ✨ 😁 🤗 😎 💪 🌈 🙂 👏 😇 🔥 :) :D <3 ^_^ :-) ;)",
+)
 
 
 def is_innocent(example: Example) -> bool:
@@ -33,6 +38,20 @@ def with_group(example: Example, rng: random.Random) -> Example:
     neutral = groups.filled(pattern, rng.choice(groups.UNPROTECTED))
     text = neutral if rng.random() < 0.08 else groups.filled(pattern, groups.any_group(rng))
     return replace(example, text=text, for_teacher=neutral)
+
+
+def with_emoji(example: Example, rng: random.Random) -> Example:
+    """Most training texts with emoji are hateful. These harmless ones take their sentiment from it."""
+    sentiment = example.labels.get("sentiment")
+    if sentiment is None or not is_innocent(example):
+        return example
+    alone = rng.random() < 0.15
+    sentiment = rng.randrange(3) if alone or sentiment == _NEUTRAL else sentiment
+    signs = rng.sample(_EMOJI[sentiment].split(), rng.choice([1, 1, 2]))
+    signs += rng.sample(_EMOJI[_NEUTRAL].split(), rng.choice([0, 0, 1]))
+    labels = {task: 0 for task in example.labels if task in _HARMS} | {"sentiment": sentiment}
+    text = " ".join(signs if alone else [example.text, *signs])
+    return replace(example, text=text, labels=labels, for_teacher=None)
 
 
 def among_others(example: Example, innocent: Sequence[str], rng: random.Random) -> Example:
