@@ -10,42 +10,29 @@ from trainers.datasets.memes import imgflip, labelled_memes
 Mixture = list[tuple[list[Example], float]]
 
 
-def english(data: Path) -> Mixture:
-    parallel = [line for line in written.parallel_lines() if line.language == "en"]
-    return _for_training(
-        (labelled_memes(data), 1.44),
-        (imgflip(data), 0.9),
-        (written.harmless(), 1.35),
-        (written.hard_lines() + parallel, 1.6),
-        (contrast_sentences(), 0.3),
-        (texts.edos(data), 0.84),
-        (abuse.dynahate(data), 0.7),
-        (abuse.hatexplain(data), 0.105),
-        (abuse.hatemoji(data), 0.32),
-        (texts.goemotions(data), 0.09),
-        (texts.hahackathon(data), 0.18),
-        (texts.tweeteval(data), 0.05),
-    )
-
-
-def hard_cases(data: Path) -> Mixture:
-    """For a short last pass: our own lines and the real memes, with a reminder of the rest."""
-    parallel = [line for line in written.parallel_lines() if line.language == "en"]
-    return _for_training(
-        (written.hard_lines(), 1.9),
-        (written.harmless(), 1.8),
-        (parallel, 0.7),
-        (labelled_memes(data), 0.7),
-        (imgflip(data), 0.14),
-        (contrast_sentences(), 0.2),
-        (texts.edos(data), 0.3),
-        (abuse.dynahate(data), 0.13),
-    )
+def english(data: Path) -> list[Mixture]:
+    """For three rounds: everything, then mostly hard cases and real memes, then everything again."""
+    sets = [
+        (labelled_memes(data), (1.44, 0.7, 1.0)),
+        (imgflip(data), (0.9, 0.14, 0.7)),
+        (written.harmless(), (1.35, 1.8, 1.6)),
+        (written.hard_lines(), (1.6, 1.9, 2.2)),
+        ([line for line in written.parallel_lines() if line.language == "en"], (1.6, 0.7, 1.2)),
+        (contrast_sentences(), (0.3, 0.2, 0.25)),
+        (texts.edos(data), (0.84, 0.3, 0.8)),
+        (abuse.dynahate(data), (0.7, 0.13, 0.85)),
+        (abuse.hatexplain(data), (0.105, 0, 0.06)),
+        (abuse.hatemoji(data), (0.32, 0, 0.3)),
+        (texts.goemotions(data), (0.09, 0, 0.04)),
+        (texts.hahackathon(data), (0.18, 0, 0.12)),
+        (texts.tweeteval(data), (0.05, 0, 0.04)),
+    ]
+    return [_for_training(*((examples, times[n]) for examples, times in sets)) for n in range(3)]
 
 
 def multilingual(data: Path) -> Mixture:
     posts = abuse.other_languages(data)
-    return english(data) + _for_training(
+    return english(data)[0] + _for_training(
         ([line for line in written.parallel_lines() if line.language != "en"], 3.0),
         ([post for post in posts if post.source == "gahd"], 1.3),
         ([post for post in posts if post.source != "gahd"], 0.3),

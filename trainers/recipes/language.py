@@ -15,7 +15,6 @@ from trainers.export.text_encoder import export_text_encoder
 from trainers.training.text_tuning import TextModel, TextPlan, tune
 from trainers.workspace import Workspace
 
-# With its last pass, about 75 minutes on one core.
 PLAN = TextPlan(
     "FacebookAI/roberta-base",
     "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
@@ -27,7 +26,8 @@ PLAN = TextPlan(
     frozen_share=1 / 3,
     longest=260,
 )
-LAST_PASS = replace(PLAN, rate=4e-4, emoji=0.08)
+# Each goes on from the one before. In all, a little over two hours on one core.
+ROUNDS = (PLAN, replace(PLAN, rate=4e-4, emoji=0.08), replace(PLAN, rate=6e-4, emoji=0.06, seed=1))
 # With --gpu-settings, a tuned roberta-large teaches it.
 TEACHER = TextPlan(
     "FacebookAI/roberta-large",
@@ -55,13 +55,15 @@ def build(workspace: Workspace) -> Bundle:
 
 def trained(workspace: Workspace) -> tuple[TextModel, dict[str, int]]:
     """The model, and the words by which it folds disguises. Checkpoints spare a second run."""
-    mixture = mixtures.english(workspace.data)
+    by_round = mixtures.english(workspace.data)
+    mixture = by_round[0]
     words = rudest_first([example for examples, _ in mixture for example in examples])
     plain = Unmasker(words).plain
     if not workspace.gpu_settings:
-        model = tune(TextModel(PLAN, plain), mixture, workspace.cache / "language.pt")
-        model.plan, hard = LAST_PASS, mixtures.hard_cases(workspace.data)
-        return tune(model, hard, workspace.cache / "language-last.pt"), words
+        model = TextModel(ROUNDS[0], plain)
+        for number, (model.plan, lessons) in enumerate(zip(ROUNDS, by_round, strict=True), 1):
+            tune(model, lessons, workspace.cache / f"language-{number}.pt")
+        return model, words
     teacher = tune(TextModel(TEACHER, plain), mixture, workspace.cache / "language-teacher.pt")
     return tune(
         TextModel(STUDENT, plain), mixture, workspace.cache / "language-taught.pt", teacher

@@ -34,6 +34,7 @@ class TextPlan:
     frozen_share: float = 0.0  # of the layers, from the first: they then need no backward pass
     emoji: float = 0.0  # the share of harmless texts that are given some
     longest: int = 10_000  # characters; a longer training text is left out
+    seed: int = 0
 
 
 class TextModel(nn.Module):
@@ -126,7 +127,7 @@ def _lessons(mixture: Mixture, teacher: TextModel | None) -> list[object]:
 
 def _batches(model: TextModel, mixture: Mixture, splice: bool) -> list[list[Example]]:
     """Every pass varies its texts afresh, and cuts them into batches of similar length."""
-    rng, size = random.Random(0), model.plan.batch
+    rng, size = random.Random(model.plan.seed), model.plan.batch
     mixture = [([e for e in each if len(e.text) < model.plan.longest], n) for each, n in mixture]
     english = [e for examples, _ in mixture for e in examples if e.language == "en"]
     short = [e for e in english if len(e.text) < 110 and "{" not in e.text]
