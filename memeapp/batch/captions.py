@@ -39,7 +39,7 @@ class CaptionTable:
             replace(row, cells={key: row.cells[name] for key, name in columns.items() if name})
             for row in table
         ]
-        self._index = RowIndex(self._rows, path)
+        self._index = RowIndex(self._rows, path, table.unit)
 
     @property
     def content(self) -> list[tuple[str, ...]]:

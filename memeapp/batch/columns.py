@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from memeapp.schema.migrations import RESULT_FORMAT
@@ -13,7 +14,16 @@ from memeapp.schema.tasks import OWN, Task, all_tasks
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def column_types(custom: Iterable[str] = ()) -> dict[str, type]:
+# What a collection's rows have besides.
+REVIEW_COLUMNS: dict[str, type] = {
+    **{"id": int, "original": int},
+    **{"decision": str, "decision_note": str, "decided_by": str, "decided_at": str},
+}
+
+
+def column_types(
+    custom: Iterable[str] = (), metadata: Mapping[str, type] | None = None
+) -> dict[str, type]:
     """`format` stays last: a CSV line that has it is whole."""
     types: dict[str, type] = {"source": str, "status": str, "error": str, "text": str}
     types |= {"flagged": bool, "risk": float, "reasons": str}
@@ -22,8 +32,24 @@ def column_types(custom: Iterable[str] = ()) -> dict[str, type]:
     return types | {
         **{"faces": int, "expressions": str, "width": int, "height": int},
         **{"post": str, "language": str, "path": str, "sha256": str},
-        **{"notes": str, "bundles": str, "options": str, "format": int},
+        **{"notes": str, "bundles": str, "options": str},
+        **{metadata_column(title): kind for title, kind in (metadata or {}).items()},
+        "format": int,
     }
+
+
+@lru_cache(4096)
+def metadata_column(title: str) -> str:
+    """One that is named as a column of ours is called metadata_NAME."""
+    ours = {*column_types(), *REVIEW_COLUMNS, "file", "result"}
+    is_taken = title in ours or title.startswith((f"{OWN}_", "metadata_"))
+    return printable(f"metadata_{title}" if is_taken else title)
+
+
+def metadata_titles(columns: Iterable[str]) -> dict[str, str]:
+    """The reverse: the title of each of these columns that holds metadata."""
+    titles = {name: name.removeprefix("metadata_") for name in columns if name}
+    return {name: title for name, title in titles.items() if metadata_column(title) == name}
 
 
 def custom_labels(columns: Iterable[str]) -> list[str]:
@@ -51,6 +77,8 @@ def flat(result: Analysis) -> dict[str, Any]:
     if result.faces is not None:
         row["faces"] = len(result.faces)
         row["expressions"] = " ".join(face.expression.label for face in result.faces)
+    for title, cell in (result.metadata or {}).items():
+        row[metadata_column(title)] = json.dumps(cell) if isinstance(cell, dict | list) else cell
     return {
         name: printable(value) if isinstance(value, str) else value for name, value in row.items()
     }

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from memeapp.batch import sheets
-from memeapp.batch.columns import column_types, custom_labels, flat, printable
+from memeapp.batch.columns import column_types, custom_labels, flat, metadata_titles, printable
 from memeapp.batch.tables import as_text_cell, from_text_cell
 from memeapp.schema.errors import InputError, UsageError
 from memeapp.schema.migrations import check_result_format
@@ -33,8 +33,10 @@ class Stored:
 class Lines:
     """A format with one line a result, so that a file can grow and be cut back to whole results."""
 
-    def __init__(self, name: str, custom: Sequence[str] = ()) -> None:
-        self.name, self._columns = name, list(column_types(custom))
+    def __init__(
+        self, name: str, custom: Sequence[str] = (), metadata: Mapping[str, type] | None = None
+    ) -> None:
+        self.name, self._columns = name, list(column_types(custom, metadata))
         self._separator = {"csv": ",", "tsv": "\t"}.get(name, "")
 
     def header(self) -> str:
@@ -152,6 +154,23 @@ def format_of(path: Path) -> str:
     return "jsonl" if start.lstrip(b"\xef\xbb\xbf\xff\xfe\0")[:1] in b"{" else "csv"
 
 
+def holds_results(path: Path) -> bool:
+    """Whether it is meant as a result file, even a damaged one, and not as some other table."""
+    try:
+        if (format_ := format_of(path)) == "parquet":
+            return True
+        if format_ == "xlsx":
+            return any(
+                rows and "bundles" in rows[0][1] for rows in sheets.workbook_sheets(path).values()
+            )
+        with _text(path) as file:
+            opening = file.readline(100_000)
+    except (OSError, InputError):
+        return False
+    marks = r'^\W*format":|"bundles":' if format_ == "jsonl" else r"\bstatus\b.*\bbundles\b"
+    return bool(re.search(marks, opening))
+
+
 def read_results(path: Path, name: str | None = None) -> Iterator[Stored]:
     """A last line that a killed run left unfinished is passed over."""
     count = 0
@@ -223,12 +242,13 @@ def _read_xlsx(path: Path) -> Iterator[Stored]:
 
 
 def _flat_rows(names: list[str], rows: Iterable[list[str]]) -> Iterator[Stored]:
-    types = column_types(custom_labels(names))
+    types, titles = column_types(custom_labels(names)), metadata_titles(names)
     if missing := {"source", "status", "bundles", "options", "format"} - set(names):
         raise KeyError(min(missing))
     for cells in (dict(zip(names, row, strict=False)) for row in rows if any(row)):
         check_result_format(int(cells["format"]))
         row = {name: _value(cells[name], kind) for name, kind in types.items() if cells.get(name)}
+        row |= {name: _any_value(cells[name]) for name in titles if cells.get(name)}
         yield Stored({"source": None, "text": None, "error": None, "notes": ""} | row, None)
 
 
@@ -236,6 +256,12 @@ def _value(cell: str, kind: type) -> Any:
     if kind is bool:
         return {"true": True, "false": False}[cell.lower()]
     return from_text_cell(cell) if kind is str else kind(cell.replace(",", "."))
+
+
+def _any_value(cell: str) -> Any:
+    """Of metadata, whose type a table does not record."""
+    is_number = re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", cell)
+    return json.loads(cell) if is_number else from_text_cell(cell)
 
 
 def _read_parquet(path: Path) -> Iterator[Stored]:

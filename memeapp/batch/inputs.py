@@ -12,10 +12,10 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from memeapp.batch.names import LOCK_ENDING, names_picture
 from memeapp.media.decoding import check_size, looks_like_picture, open_file
@@ -45,6 +45,7 @@ class Item:
     post: str | None = None  # posted beside it
     compare: bool = False  # read it all the same, and say if `text` is unlike that
     place: str = ""  # where it really is, however its path was typed; a member is "archive/member"
+    metadata: dict[str, Any] | None = field(default=None, compare=False)  # from a table of posts
 
     @classmethod
     def of_file(cls, source: str, error: str | None = None) -> "Item":

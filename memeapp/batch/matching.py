@@ -18,8 +18,8 @@ Parts = tuple[str, ...]
 class RowIndex:
     """Letter case, the kind of slash and a missing ending do not matter."""
 
-    def __init__(self, rows: Iterable[Row], table: Path) -> None:
-        self._table = table
+    def __init__(self, rows: Iterable[Row], table: Path, unit: str = "line") -> None:
+        self._table, self._unit = table, unit
         self._whole: dict[Parts, list[Row]] = defaultdict(list)
         self._by_tail: dict[Parts, list[Row]] = defaultdict(list)
         self.unmatched: dict[int, Row] = {}  # by line
@@ -36,7 +36,7 @@ class RowIndex:
         for source, (first, *others) in self.match_all(sources).items():
             if other := next((row for row in others if row.cells != first.cells), None):
                 raise InputError(
-                    f"{self._table}, lines {first.line} and {other.line}: both fit {source}, "
+                    f"{self._table}, {self._unit}s {first.line} and {other.line}: both fit {source}, "
                     "and they differ."
                 )
             matched[source] = first
@@ -58,7 +58,7 @@ class RowIndex:
     def unmatched_notes(self, most: int = 20) -> Iterator[str]:
         rows = list(self.unmatched.values())
         for row in rows[:most]:
-            yield f'{self._table}, line {row.line}: no picture matches "{row.file}".'
+            yield f'{self._table}, {self._unit} {row.line}: no picture matches "{row.file}".'
         if rows[most:]:
             yield f"{self._table}: no picture matches {len(rows) - most:,} more of its rows."
 
@@ -91,7 +91,7 @@ class RowIndex:
         if len(exact) == 1:
             return exact
         raise InputError(
-            f'{self._table}, line {row.line}: "{row.file}" fits both {sources[0]} and '
+            f'{self._table}, {self._unit} {row.line}: "{row.file}" fits both {sources[0]} and '
             f"{sources[1]}. Give more of its path."
         )
 

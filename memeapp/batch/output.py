@@ -28,6 +28,11 @@ class Run:
     bundles: Mapping[str, str]
     options: Mapping[str, Any]
     custom: Sequence[str] = ()
+    metadata: Mapping[str, type] | None = None  # the columns of a table of posts
+
+    @property
+    def columns(self) -> dict[str, type]:
+        return column_types(self.custom, self.metadata)
 
 
 class Output:
@@ -70,7 +75,7 @@ class LinesFile(Output):
     """One line a result, so a kill costs at most an unfinished line."""
 
     def __init__(self, path: Path, format_: str, run: Run, overwrite: bool) -> None:
-        self.path, self._lines = path, Lines(format_, run.custom)
+        self.path, self._lines = path, Lines(format_, run.custom, run.metadata)
         self._file: IO[bytes] | None = None
         self.replaces = overwrite and _filled(path)
         self._fresh = overwrite or self._holds_no_result()
@@ -195,10 +200,10 @@ class ParquetFile(WholeFile):
     format_ = "parquet"
 
     def _revise(self, edits: Edits) -> None:
-        revise_parquet(self.path, edits, (), self._run.custom)
+        revise_parquet(self.path, edits, (), self._run.columns)
 
     def _finish(self, complete: bool) -> bool:
-        revise_parquet(self.path, {}, self._new_results(), self._run.custom)
+        revise_parquet(self.path, {}, self._new_results(), self._run.columns)
         return True
 
 
@@ -217,7 +222,7 @@ class Workbook(WholeFile):
     def _finish(self, complete: bool) -> bool:
         if complete:
             with replacing(self.path) as new:
-                write_xlsx(map(flat, self._new_results()), column_types(self._run.custom), new)
+                write_xlsx(map(flat, self._new_results()), self._run.columns, new)
         return complete
 
 
@@ -231,7 +236,7 @@ def open_output(path: Path, format_: str, run: Run, overwrite: bool) -> Iterator
         if whole:
             raise InputError(f"{format_} needs a plain file, and {path} is none.")
         with path.open("wb") as stream:
-            yield Stream(stream, Lines(format_, run.custom))
+            yield Stream(stream, Lines(format_, run.custom, run.metadata))
         return
     path = path.resolve() if path.is_symlink() else path  # or a rewrite would replace the link
     with alone(path):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from memeapp.batch import sheets
+from memeapp.batch import sheets, telegram
 from memeapp.batch.names import is_link, names_picture
 from memeapp.batch.sheets import Record
 from memeapp.schema.errors import InputError
@@ -31,6 +31,7 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _RULE = re.compile(r"[-=:_ ]*|`{3}\w*")  # a line drawn under the header, or a code fence
+_JSON = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s]*(?:\[\s*)?\{\s*"')
 _AS_TYPED = str.maketrans({"\u00a0": " ", "\u202f": " ", "\0": None})
 
 
@@ -53,6 +54,8 @@ class Table(Sequence[Row]):
     file_column: str
     rows: list[Row]
     notes: list[str] = field(default_factory=list)  # for the user: what was guessed or left out
+    unit: str = "line"  # what the number of a row counts
+    other_pictures: Sequence[str] = ()  # that belong to an export, and are no memes
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -82,7 +85,10 @@ def column_name(title: str) -> str:
 
 
 def read_table(path: Path, file_columns: Sequence[str] = FILE_COLUMNS) -> Table:
-    """A workbook, or text with any separator. The file column is known by its name or its cells."""
+    """A workbook, text with any separator, or Telegram's export.
+
+    The file column is known by its name or its cells.
+    """
     try:
         content = path.read_bytes()
     except OSError as error:
@@ -91,6 +97,8 @@ def read_table(path: Path, file_columns: Sequence[str] = FILE_COLUMNS) -> Table:
         raise InputError(f"{path} is empty.")
     if sheets.is_workbook(content):
         return _from_workbook(path, file_columns)
+    if _JSON.match(content[:200].replace(b"\0", b"")):
+        return _from_telegram(path, telegram.Export(content, path))
     encoding = sheets.encoding_of(content)
     try:
         text = content.decode(encoding)
@@ -106,6 +114,17 @@ def read_table(path: Path, file_columns: Sequence[str] = FILE_COLUMNS) -> Table:
             f'{path} was read as {encoding}. If letters come out wrong, save it as "CSV UTF-8".'
         )
     return table
+
+
+def _from_telegram(path: Path, export: telegram.Export) -> Table:
+    ids = [int(cells["message_id"]) for cells in export.rows if cells["message_id"].isdecimal()]
+    has_ids = len(set(ids)) == len(export.rows)  # each chat numbers its own messages
+    numbers = ids if has_ids else range(1, len(export.rows) + 1)
+    rows = [Row(n, cells["file"], cells) for n, cells in zip(numbers, export.rows, strict=True)]
+    titles = {name: name for name in telegram.COLUMNS}
+    note = f"{path}: photos that Telegram left out of this export: {export.missing:,}."
+    unit = "message" if has_ids else "picture"
+    return Table(path, titles, "file", rows, [note] * bool(export.missing), unit, export.others)
 
 
 def _from_workbook(path: Path, file_columns: Sequence[str]) -> Table:

@@ -1,13 +1,13 @@
 """Writes the result formats that cannot grow a line at a time: Parquet and Excel's."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from memeapp.batch.columns import column_types, flat, printable
+from memeapp.batch.columns import flat, printable
 from memeapp.batch.resuming import Edits
 from memeapp.runtime.files import replacing
 from memeapp.schema.errors import InputError
@@ -40,32 +40,34 @@ def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> in
     return int(sheet.write_string(row, column, text, *style)) if text else 0
 
 
-def write_parquet(results: Iterable[Analysis], path: Path, custom: Sequence[str] = ()) -> None:
+def write_parquet(results: Iterable[Analysis], path: Path, columns: Mapping[str, type]) -> None:
     """The flat columns, and the whole result as JSON in the column `result`."""
-    _write_parquet(path, None, {}, results, custom)
+    _write_parquet(path, None, {}, results, columns)
 
 
 def revise_parquet(
-    path: Path, edits: Edits, added: Iterable[Analysis], custom: Sequence[str] = ()
+    path: Path, edits: Edits, added: Iterable[Analysis], columns: Mapping[str, type]
 ) -> None:
     """Its rows, with the user's own columns and changes, and then the `added` ones."""
     with replacing(path) as new:
         _write_parquet(
-            new, path if path.exists() and path.stat().st_size else None, edits, added, custom
+            new, path if path.exists() and path.stat().st_size else None, edits, added, columns
         )
 
 
 def _write_parquet(
-    path: Path, old: Path | None, edits: Edits, added: Iterable[Analysis], custom: Sequence[str]
+    path: Path,
+    old: Path | None,
+    edits: Edits,
+    added: Iterable[Analysis],
+    columns: Mapping[str, type],
 ) -> None:
     import pyarrow as pa
     from pyarrow import parquet
 
-    kinds = {str: pa.string(), bool: pa.bool_(), int: pa.int32(), float: pa.float64()}
-    ours = pa.schema(
-        {n: kinds[kind] for n, kind in (column_types(custom) | {"result": str}).items()}
-    )
-    rows = (flat(result) | {"result": json.dumps(result.to_dict())} for result in added)
+    kinds = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+    ours = pa.schema({n: kinds[kind] for n, kind in {**columns, "result": str}.items()})
+    rows = (_parquet_row(result, columns) for result in added)
     with ExitStack() as stack:
         file = stack.enter_context(parquet.ParquetFile(old)) if old else None
         schema = _joined(file.schema_arrow, ours) if file else ours
@@ -80,6 +82,14 @@ def _write_parquet(
                 f"{old or path} has a column whose type was changed, and cannot take new results: "
                 f"{error}"
             ) from error
+
+
+def _parquet_row(result: Analysis, columns: Mapping[str, type]) -> dict[str, Any]:
+    """A column of metadata that mixes numbers and words holds text."""
+    row = {
+        n: v if v is None or columns.get(n) is not str else str(v) for n, v in flat(result).items()
+    }
+    return row | {"result": json.dumps(result.to_dict())}
 
 
 def _joined(theirs: Any, ours: Any) -> Any:

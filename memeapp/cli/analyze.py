@@ -18,11 +18,13 @@ from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.batch.captions import UNLIKE, CaptionTable
 from memeapp.batch.formats import Lines, format_for
 from memeapp.batch.inputs import Inputs, Item, with_wildcards
-from memeapp.batch.output import Output, Run, Stream, open_output
+from memeapp.batch.metadata import MetadataTable
+from memeapp.batch.output import Output, Run, Stream, alone, open_output
 from memeapp.batch.resuming import Edits, Plan, distinct, plan_for
 from memeapp.batch.runner import Batch
 from memeapp.cli import say
-from memeapp.collection.database import is_database
+from memeapp.collection import joining
+from memeapp.collection.database import Database, is_database
 from memeapp.pipeline.pipeline import Pipeline
 from memeapp.schema.errors import InputError, MemeappError, UsageError
 from memeapp.schema.results import Analysis
@@ -31,35 +33,66 @@ _NAMED = 10  # skipped files, of each ending
 
 
 def run(options: Namespace) -> int:
+    metadata = MetadataTable(options.metadata, options.dates) if options.metadata else None
+    if metadata and not options.paths and options.output and is_database(options.output):
+        return _join_alone(options, metadata)
     paths = _paths(options)
     format_ = format_for(options.output, options.format)
     captions = CaptionTable(options.captions) if options.captions else None
-    if captions and captions.has_posts and options.post is not None:
-        raise UsageError("Give --post or a post column, not both.")
+    if sum(t.has_posts for t in (captions, metadata) if t) + (options.post is not None) > 1:
+        raise UsageError("Give the posts in one way: by --post, or in one table's post column.")
+    collects = format_ == "db" or bool(options.output and is_database(options.output))
     pipeline = pipeline_of(Analyzer(**_arguments(options)))
     stamp = pipeline.recorded_options | _caption_stamp(options, captions)
-    job = Run(pipeline.bundles(bool(paths), options.text is None), stamp, pipeline.own_labels)
-    with closing(Batch(pipeline)) as batch, _output(options, format_, job) as output:
-        items = _items(options, paths, batch.inputs, captions, bool(output.known))
-        plan = Plan()
+    if metadata and options.output and not collects:  # a collection takes any number of tables
+        stamp["metadata"] = _digest(metadata.content)
+    bundles = pipeline.bundles(bool(paths), options.text is None)
+    job = Run(bundles, stamp, pipeline.own_labels, metadata.types if metadata else None)
+    with closing(Batch(pipeline)) as batch, _output(options, format_, job, collects) as output:
+        items = _items(options, paths, batch.inputs, captions, bool(output.known or metadata))
+        plan, posted = Plan(), list[Item]()
         if isinstance(items, list):
-            plan = plan_for(items, output.known, batch.inputs, follow_moves=not captions)
+            posted = metadata.given_to(metadata.memes_among(items)) if metadata else items
+            items = _for_collection(options.output, posted) if collects else posted
+            follows = not captions and (collects or not metadata)
+            plan = plan_for(items, output.known, batch.inputs, follow_moves=follows)
             plan.done += not paths and any(not each.place for each in output.known)
             output.check(plan.edits, adds=bool(plan.todo) or not (paths or plan.done))
             items = batch.with_comparisons(plan.todo)
         if paths:
             results = _results(options, pipeline, batch, items, output.resumable)
         else:
-            alone = pipeline.beside(options.post)
-            results = iter([] if plan.done else [alone.analyze(None, options.text or "")])
+            beside = pipeline.beside(options.post)
+            results = iter([] if plan.done else [beside.analyze(None, options.text or "")])
         stamped = (replace(result, options=stamp) for result in results)
         counts = _write(
             stamped, output, plan.edits, len(items) if isinstance(items, list) else None
         )
-    for note in chain(_skipped(batch.inputs), captions.notes() if captions else ()):
+    notes = [*_skipped(batch.inputs), *(n for t in (captions, metadata) if t for n in t.notes())]
+    if metadata and collects:
+        with closing(Database(options.output)) as database:
+            notes += joining.join_items(database, posted, lambda: pipeline)
+    for note in notes:
         say(note)
     _summarise(counts, plan, batch)
     return int(bool(counts["failed"] or plan.failed or plan.unreadable))
+
+
+def _join_alone(options: Namespace, table: MetadataTable) -> int:
+    """To the memes that the collection has."""
+    if options.captions or options.text is not None or options.post is not None:
+        raise UsageError("--captions, --text and --post need pictures to analyse.")
+    with alone(options.output.resolve()), closing(Database(options.output)) as database:
+        analyzer = Analyzer(device=options.device, offline=options.offline)
+        for note in joining.join_table(database, table, lambda: pipeline_of(analyzer)):
+            say(note)
+    return 0
+
+
+def _for_collection(path: Path, items: list[Item]) -> list[Item]:
+    """Their metadata is joined after the run, to those that were done before as well."""
+    with closing(Database(path)) as database:
+        return joining.with_stored_posts(database, (replace(i, metadata=None) for i in items))
 
 
 def _arguments(options: Namespace) -> dict[str, Any]:
@@ -74,13 +107,15 @@ def _paths(options: Namespace) -> list[str]:
     paths = list(with_wildcards(options.paths))
     if not (paths or has_words or sys.stdin.isatty()) and sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         paths = ["-"]
-    if not paths and not has_words:
+    if not (paths or has_words or options.metadata):
         raise UsageError("Give a picture, a folder, a ZIP archive or --text.")
+    if options.metadata and not paths:
+        raise UsageError("--metadata needs pictures, or -o with a collection that has them.")
     if options.ray == "":
         raise UsageError('--ray needs an address, "auto" or "local".')
     if options.text is not None and options.captions:
         raise UsageError("Give --text or --captions, not both.")
-    for given in filter(None, (options.captions, *paths)):
+    for given in filter(None, (options.captions, options.metadata, *paths)):
         _check_not_output(given, options.output)
     return paths
 
@@ -106,12 +141,12 @@ def _items(
     paths: list[str],
     inputs: Inputs,
     captions: CaptionTable | None,
-    resumes: bool,
+    needs_all: bool,
 ) -> Iterable[Item]:
     """A list, unless paths that come on stdin can be analysed as they come."""
     found = distinct(inputs.expand(_with_stdin(paths)))
     items = (replace(item, text=options.text, post=options.post) for item in found)
-    if "-" in paths and not (options.ray or captions or resumes or options.overwrite):
+    if "-" in paths and not (options.ray or captions or needs_all or options.overwrite):
         return items
     listed = list(items)
     if paths and not listed:
@@ -129,17 +164,23 @@ def _caption_stamp(options: Namespace, captions: CaptionTable | None) -> dict[st
     if options.output:
         words = {"captions": options.text, "post": options.post}
         given |= {name: text for name, text in words.items() if text is not None}
-    return {name: sha256(ascii(what).encode()).hexdigest()[:12] for name, what in given.items()}
+    return {name: _digest(what) for name, what in given.items()}
 
 
-def _output(options: Namespace, format_: str, run: Run) -> AbstractContextManager[Output]:
-    if format_ == "db" or (options.output and is_database(options.output)):
+def _digest(given: object) -> str:
+    return sha256(ascii(given).encode()).hexdigest()[:12]
+
+
+def _output(
+    options: Namespace, format_: str, run: Run, collects: bool
+) -> AbstractContextManager[Output]:
+    if collects:
         from memeapp.collection.output import open_collection_output
 
         return open_collection_output(options.output, run, options.overwrite)
     if options.output:
         return open_output(options.output, format_, run, options.overwrite)
-    return nullcontext(Stream(sys.stdout.buffer, Lines(format_, run.custom)))
+    return nullcontext(Stream(sys.stdout.buffer, Lines(format_, run.custom, run.metadata)))
 
 
 def _results(
@@ -153,7 +194,7 @@ def _results(
     else:
         results = batch.run(items)
     for result, item in zip(results, again, strict=True):
-        yield replace(result, path=item.place) if placed else result
+        yield replace(result, path=item.place if placed else None, metadata=item.metadata)
 
 
 def _write(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from memeapp import __version__
 from memeapp.cli.collection_arguments import add_collection_commands
-from memeapp.schema.options import DEVICES, FORMATS, OCR_ENGINES, PARTS
+from memeapp.schema.options import DATE_ORDERS, DEVICES, FORMATS, OCR_ENGINES, PARTS
 
 
 def parser() -> argparse.ArgumentParser:
@@ -79,6 +79,12 @@ def _analyze(command: argparse.ArgumentParser) -> None:
     command.add_argument("--post", help="the text posted beside the meme, judged with its caption")
     command.add_argument(
         "--captions", type=Path, metavar="FILE", help="a table of file names, and captions or posts"
+    )
+    command.add_argument(
+        "--metadata", type=Path, metavar="FILE", help="a table of posts, or Telegram's result.json"
+    )
+    command.add_argument(
+        "--dates", type=str.lower, choices=DATE_ORDERS, help="how its 01/02/2024 is meant"
     )
     command.add_argument("--only", metavar="PART,...", help=", ".join(PARTS))
     command.add_argument(

@@ -13,6 +13,7 @@ def add_collection_commands(commands: Any) -> None:
         "words", nargs="*", metavar="WORDS", help='all must occur; "a phrase" keeps its quotes'
     )
     search.add_argument("--like", metavar="PICTURE", help="the most like this picture first")
+    add_where(search)
     search.add_argument("--limit", type=int, default=20, metavar="N", help="default: 20")
     search.add_argument(
         "--format", type=str.lower, choices=("table", "jsonl", "csv"), default="table"
@@ -34,6 +35,16 @@ def add_collection_commands(commands: Any) -> None:
     report = _command(commands, "report", "write one HTML page about a collection")
     report.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
     report.add_argument("--no-pictures", action="store_true", help="leave the thumbnails out")
+
+
+def add_where(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--where",
+        action="append",
+        default=[],
+        metavar="CONDITION",
+        help='on any column, such as channel=news or "date>=2024-03"; repeat it for more',
+    )
 
 
 def _command(commands: Any, name: str, help_: str) -> argparse.ArgumentParser:

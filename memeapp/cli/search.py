@@ -18,8 +18,10 @@ from memeapp.store.store import Store
 def run(options: Namespace) -> int:
     with Collection.open(options.collection) as collection:
         like = _seen(collection, options) if options.like else None
-        results = collection.search(" ".join(options.words), like=like, limit=options.limit)
-        lines = Lines(options.format, collection.summary.own_labels())
+        results = collection.search(
+            " ".join(options.words), like=like, where=options.where, limit=options.limit
+        )
+        lines = Lines(options.format, collection.summary.own_labels(), collection.metadata.types())
     sys.stdout.buffer.write((lines.header() + "".join(map(lines.line, results))).encode())
     if not results:
         say("No meme matches.")

@@ -1,17 +1,21 @@
-"""Carries out one of the app's jobs: imports its result files, and analyses its other files."""
+"""Carries out one of the app's jobs: imports results, analyses pictures, and joins tables."""
 
+import re
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from memeapp.batch.formats import holds_results
 from memeapp.batch.inputs import Inputs, Item
+from memeapp.batch.metadata import MetadataTable
 from memeapp.batch.output import Run, alone
 from memeapp.batch.resuming import distinct, plan_for
 from memeapp.batch.runner import Batch
+from memeapp.collection import joining
 from memeapp.collection.collection import Collection
-from memeapp.collection.database import CollectionError
+from memeapp.collection.database import CollectionError, is_database
 from memeapp.collection.groups import Grouper
 from memeapp.collection.importing import import_file
 from memeapp.collection.memes import Meme
@@ -25,8 +29,10 @@ from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis
 
 MAX_SHARED_MEMES = 20_000  # of one job, on a shared server
-_RESULT_FILES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".parquet", ".db")
+_DATA_FILES = tuple(".jsonl .ndjson .json .csv .tsv .xlsx .xls .ods .parquet .db".split())
 _NAMED = 10  # skipped files
+_DATES_OPTION = re.compile("with --dates .*")
+Tables = Sequence[tuple[MetadataTable, str]]  # each with its name
 
 
 class Cancelled(Exception):
@@ -62,18 +68,29 @@ class Adding:
         self._placed: set[int] = set()  # imported memes whose picture this job has found
 
     def run(
-        self, inputs: Sequence[tuple[str, str | None]], turns: threading.Semaphore
+        self,
+        inputs: Sequence[tuple[str, str | None]],
+        turns: threading.Semaphore,
+        dates: str | None = None,
     ) -> list[str]:
         """Each input is a path, and an upload's name. Returns what to tell the user."""
-        results = [each for each in inputs if (each[1] or each[0]).lower().endswith(_RESULT_FILES)]
-        others = sorted(set(inputs) - set(results), key=lambda each: each[1] or each[0])
+        data = [
+            (Path(p), name or p) for p, name in inputs if (name or p).lower().endswith(_DATA_FILES)
+        ]
+        results = [(path, name) for path, name in data if is_database(path) or holds_results(path)]
+        others = [each for each in inputs if not (each[1] or each[0]).lower().endswith(_DATA_FILES)]
+        others = sorted(set(others), key=lambda each: each[1] or each[0])
         with (
             alone(Path(self._collection.database.path or "")),
             closing(Batch(self._pipeline)) as batch,
         ):
             for path, name in results:
-                self._import(Path(path), name or path)
-            items = self._items(others, batch.inputs)
+                self._import(path, name)
+            items, tables = self._items(others, batch.inputs), []
+            for path, name in (each for each in data if each not in results):
+                with self._remarking(path, name):
+                    tables.append((table := MetadataTable(path, dates), name))
+                    items = table.memes_among(items)
             if results:
                 self._progress.begin("Matching pictures to results", len(items))
                 items = [item for item in items if not self._attached(item, batch.inputs)]
@@ -81,10 +98,52 @@ class Adding:
                     self._remarks.append(f"Pictures matched to results: {len(self._placed):,}.")
             self._progress.begin("Finding reposts")
             Grouper(self._collection.database).catch_up(self._progress.advance)
-            if items:
-                self._analyse(items, batch, turns)
+            if items and not results:
+                self._analyse_posted(items, tables, batch, turns)
+            else:
+                self._analyse_posted(items, [], batch, turns)
+                self._join(tables)
             self._collection.corrections.link()
         return self._remarks or ["Found no pictures there."]
+
+    @contextmanager
+    def _remarking(self, path: Path, name: str) -> Iterator[list[str]]:
+        """A file's notes and errors become remarks, in which it has the name that its user knows."""
+        notes: list[str] = []
+        try:
+            yield notes
+        except (InputError, CollectionError) as error:
+            notes.append(
+                _DATES_OPTION.sub("under Dates in the form, and add it again.", str(error))
+            )
+        self._remarks += (
+            n.replace(str(path), name).replace(path.name, file_name(name)) for n in notes
+        )
+
+    def _analyse_posted(
+        self, items: list[Item], tables: Tables, batch: Batch, turns: threading.Semaphore
+    ) -> None:
+        """Tables that come with pictures are about those pictures alone."""
+        database, posted = self._collection.database, []
+        for table, name in tables:
+            with self._remarking(table.path, name) as notes:
+                posted.append(items := table.given_to(items))
+                notes += table.notes()
+        if items:
+            self._analyse(joining.with_stored_posts(database, items), batch, turns)
+        for each in posted:
+            self._progress.begin("Joining the table of posts")
+            self._remarks += joining.join_items(
+                database, each, lambda: self._pipeline, self._progress.advance
+            )
+
+    def _join(self, tables: Tables) -> None:
+        for table, name in tables:
+            self._progress.begin(f"Joining {name}")
+            with self._remarking(table.path, name) as notes:
+                notes += joining.join_table(
+                    self._collection.database, table, lambda: self._pipeline, self._progress.advance
+                )
 
     def _import(self, path: Path, name: str) -> None:
         def advance(count: int) -> None:
@@ -93,12 +152,8 @@ class Adding:
 
         before = len(self._collection)
         self._progress.begin(f"Reading {name}")
-        try:
+        with self._remarking(path, name):
             import_file(self._collection.database, path, name, self._trusted, advance)
-        except (InputError, CollectionError) as error:
-            self._remarks.append(
-                str(error).replace(str(path), name).replace(path.name, file_name(name))
-            )
         if self._progress.done:
             self._remarks.append(f"Imported from {name}: {len(self._collection) - before:,} new.")
 

@@ -5,16 +5,21 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.batch.inputs import real_place
+from memeapp.batch.metadata import MetadataTable
 from memeapp.collection import frames
 from memeapp.collection.arrays import Arrays
+from memeapp.collection.conditions import conditions
 from memeapp.collection.corrections import Corrections
 from memeapp.collection.database import Database, is_database
 from memeapp.collection.decisions import Decisions
 from memeapp.collection.exports import export
 from memeapp.collection.groups import Grouper
 from memeapp.collection.importing import add_all, import_file
+from memeapp.collection.joining import join_table
 from memeapp.collection.memes import Entry, Memes
+from memeapp.collection.metadata import MetadataIndex
 from memeapp.collection.queries import Found, Query, find
 from memeapp.collection.summary import Summary
 from memeapp.collection.vectors import VectorIndex
@@ -25,6 +30,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PathLike = str | os.PathLike[str]
+Names = str | Iterable[str]
 
 
 class Collection:
@@ -38,7 +44,7 @@ class Collection:
         self.database, self.arrays = database, Arrays(database)
         self.memes, self.vectors = Memes(database), VectorIndex(database)
         self.decisions, self.corrections = Decisions(database), Corrections(database)
-        self.summary = Summary(database)
+        self.summary, self.metadata = Summary(database), MetadataIndex(database)
 
     @classmethod
     def open(cls, path: PathLike, *, create: bool = False) -> Self:
@@ -70,8 +76,13 @@ class Collection:
             add_all(self.database, (Entry(result, _file_of(result)) for result in results))
         self.group()
 
+    def add_metadata(self, path: PathLike, *, dates: str | None = None) -> list[str]:
+        """Joins a table of posts, or Telegram's result.json, to the memes. Returns remarks on it."""
+        table = MetadataTable(Path(path).expanduser(), dates)
+        return join_table(self.database, table, lambda: pipeline_of(Analyzer()))
+
     def search(
-        self, words: str = "", *, like: Analysis | None = None, limit: int = 20
+        self, words: str = "", *, like: Analysis | None = None, where: Names = (), limit: int = 20
     ) -> list[Analysis]:
         """The memes with these words: the best match first, or the most `like` a picture."""
         if limit < 1:
@@ -79,7 +90,9 @@ class Collection:
         if like and not (like.features and like.features.pictures):
             raise InputError(like.error or "That result has no picture to compare with.")
         sought = like.features.pictures if like and like.features else None
-        found = self.find(Query(words, sort="relevance", like=sought, nearest=limit))
+        found = self.find(
+            Query(words, where=conditions(where), sort="relevance", like=sought, nearest=limit)
+        )
         if found.incomparable and not len(found.ids):
             raise InputError("Another encoder saw the collection's pictures. Analyse them again.")
         return [meme.result for meme in self.memes.each(found.ids[:limit])]

@@ -15,7 +15,7 @@ _APPLICATION = int.from_bytes(b"meme")
 _WAIT = 60  # seconds, for another program's write
 
 # Opening a file gives it the tables that it lacks, so a new table needs no new format.
-# Results, history and corrections are the record. All else can be worked out from them.
+# Results, history, corrections and the sample are the record. All else can be worked out from them.
 TABLES = {
     # `place` is where its picture is. One that has none is known by its `key`. A meme is `current`
     # until its file holds another picture. `flat` has the cells of a table that fit no result.
@@ -24,6 +24,14 @@ TABLES = {
     " CREATE INDEX memes_by_name ON memes (name) WHERE current;"
     " CREATE INDEX memes_by_place ON memes (place, sha256) WHERE current",
     "features": "(meme INTEGER PRIMARY KEY, features TEXT NOT NULL)",
+    "metadata": "(meme INTEGER, name TEXT, value, PRIMARY KEY (meme, name)) WITHOUT ROWID;"
+    " CREATE INDEX metadata_by_value ON metadata (name, value)",
+    # The validation sample: one row for how it was drawn, its memes in order, and coders' answers.
+    "draws": "(id INTEGER PRIMARY KEY, seed TEXT NOT NULL, questions TEXT NOT NULL,"
+    " last INTEGER NOT NULL, population INTEGER NOT NULL, at TEXT NOT NULL)",
+    "sample": "(rank INTEGER PRIMARY KEY, meme INTEGER UNIQUE NOT NULL)",
+    "answers": "(meme INTEGER, coder TEXT, question TEXT, answer TEXT, at TEXT NOT NULL,"
+    " PRIMARY KEY (meme, coder, question)) WITHOUT ROWID",
     "history": "(id INTEGER PRIMARY KEY, meme INTEGER NOT NULL, step INTEGER NOT NULL,"
     " opened INTEGER NOT NULL, decision TEXT, note TEXT NOT NULL, reviewer TEXT NOT NULL,"
     " at TEXT NOT NULL, undoes INTEGER, blocklist INTEGER);"

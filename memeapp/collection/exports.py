@@ -20,10 +20,9 @@ from memeapp.batch.whole_files import write_parquet, write_xlsx
 from memeapp.collection.corrections import Correction, Corrections
 from memeapp.collection.database import Database
 from memeapp.collection.decisions import Decisions
-from memeapp.collection.frames import metadata_columns, reviewed, table_columns, table_row
+from memeapp.collection.frames import result_columns, reviewed, table_columns, table_row
 from memeapp.collection.memes import Meme, Memes
 from memeapp.collection.pictures import PictureFiles
-from memeapp.collection.summary import Summary
 from memeapp.collection.words import file_name
 from memeapp.runtime.files import replacing
 from memeapp.schema.errors import InputError, UsageError
@@ -65,12 +64,10 @@ def _results(database: Database, path: Path, ending: str) -> None:
         _write_rows(path, ending, (), (m.result.to_dict() | r for m, r in reviewed(database)))
     elif ending == ".parquet":
         results = (meme.result for meme in Memes(database).each())
-        write_parquet(results, path, Summary(database).own_labels())
+        write_parquet(results, path, result_columns(database))
     else:
-        columns = table_columns(database)
-        rows = (table_row(*each, columns) for each in reviewed(database, features=False))
-        *first, last = columns
-        _write_rows(path, ending, [*first, *metadata_columns(database, columns), last], rows)
+        rows = (table_row(*each) for each in reviewed(database, features=False))
+        _write_rows(path, ending, table_columns(database), rows)
 
 
 def _history(database: Database) -> Iterator[dict[str, Any]]:

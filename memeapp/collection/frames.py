@@ -6,22 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from memeapp.batch.columns import column_types
+from memeapp.batch.columns import REVIEW_COLUMNS, column_types, metadata_column
 from memeapp.collection.arrays import Arrays, Ids
 from memeapp.collection.database import Database, storable
 from memeapp.collection.decisions import Decisions
 from memeapp.collection.groups import originals
 from memeapp.collection.memes import Meme, Memes
+from memeapp.collection.metadata import MetadataIndex
 from memeapp.collection.summary import Summary
 from memeapp.collection.words import file_name
 
 if TYPE_CHECKING:
     import pandas as pd
 
-REVIEW_COLUMNS: dict[str, type] = {
-    **{"id": int, "original": int},
-    **{"decision": str, "decision_note": str, "decided_by": str, "decided_at": str},
-}
 _DTYPES = {str: "string", bool: "boolean", int: "Int64", float: "float64"}
 _CHUNK = 20_000
 
@@ -42,29 +39,17 @@ def reviewed(
         yield meme, dict(zip(REVIEW_COLUMNS, values, strict=True))
 
 
+def result_columns(database: Database) -> dict[str, type]:
+    return column_types(Summary(database).own_labels(), MetadataIndex(database).types())
+
+
 def table_columns(database: Database) -> dict[str, type]:
-    """Without the metadata's."""
-    *results, last = column_types(Summary(database).own_labels()).items()
+    *results, last = result_columns(database).items()
     return {"file": str, **dict(results), **REVIEW_COLUMNS, last[0]: last[1]}
 
 
-def metadata_columns(database: Database, taken: dict[str, type]) -> list[str]:
-    query = (
-        "SELECT DISTINCT cell.key FROM memes, json_each(result, '$.metadata') AS cell"
-        " WHERE current AND cell.key IS NOT NULL"
-    )
-    with database.reading() as sql:
-        return [_apart(name, taken) for (name,) in sql.execute(query)]
-
-
-def _apart(name: str, taken: dict[str, type]) -> str:
-    return f"metadata_{name}" if name in taken else name
-
-
-def table_row(meme: Meme, review: dict[str, Any], taken: dict[str, type]) -> dict[str, Any]:
-    """A metadata column whose name is `taken` is called metadata_NAME."""
-    metadata = {_apart(name, taken): cell for name, cell in (meme.result.metadata or {}).items()}
-    return {"file": file_name(meme.result.source) or None} | meme.row | review | metadata
+def table_row(meme: Meme, review: dict[str, Any]) -> dict[str, Any]:
+    return {"file": file_name(meme.result.source) or None} | meme.row | review
 
 
 def to_pandas(database: Database) -> "pd.DataFrame":
@@ -78,14 +63,21 @@ def to_pandas(database: Database) -> "pd.DataFrame":
             result = meme.result
             texts = {"text": result.text and result.text.value, "post": result.post}
             texts["source"] = result.source
+            cells = (result.metadata or {}).items()
+            texts |= {metadata_column(title): c for title, c in cells if isinstance(c, str)}
             exact = {name: text and storable(text) for name, text in texts.items()}
-            yield table_row(meme, review, columns) | exact
+            yield table_row(meme, review) | exact
 
     def typed(chunk: list[dict[str, Any]]) -> "pd.DataFrame":
-        names = list(dict.fromkeys([*columns, *(name for row in chunk for name in row)]))
         dtypes = {name: _DTYPES[kind] for name, kind in columns.items()}
-        return pd.DataFrame(chunk, columns=names).astype(dtypes)
+        return pd.DataFrame(chunk, columns=list(columns)).astype(dtypes)
 
     stream = rows()
     frames = [typed(chunk) for chunk in iter(lambda: list(islice(stream, _CHUNK)), [])]
-    return pd.concat(frames or [typed([])], ignore_index=True)
+    frame = pd.concat(frames or [typed([])], ignore_index=True)
+    for column in MetadataIndex(database).columns():
+        if column.kind == "date":
+            written = frame[name := metadata_column(column.title)]
+            has_zone = bool(written.str.endswith("+00:00").any())
+            frame[name] = pd.to_datetime(written, errors="coerce", format="ISO8601", utc=has_zone)
+    return frame

@@ -12,6 +12,7 @@ import numpy as np
 from memeapp.batch.columns import flat
 from memeapp.collection.arrays import MAX_MEMES, Arrays, Ids
 from memeapp.collection.database import Database
+from memeapp.collection.metadata import MetadataIndex
 from memeapp.collection.standing import numbers_of
 from memeapp.collection.vectors import VectorIndex
 from memeapp.collection.words import WordIndex, file_name
@@ -159,6 +160,8 @@ class Memes:
                     (file_name(result.source), result.sha256, bool(features), meme),
                 )
             self._words.put(meme, result)
+            if result.metadata or meme in old:
+                MetadataIndex(self._database).put(meme, result.metadata)
             cleared = dict.fromkeys(numbers_of(old[meme]), np.nan) if meme in old else {}
             rows[meme] = cleared | numbers_of(result) | {"settings": self._settings(result)}
         self._arrays.put_rows(rows)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from memeapp.collection.arrays import Arrays, Ids, Mask
+from memeapp.collection.conditions import Condition, meeting
 from memeapp.collection.database import Database
 from memeapp.collection.groups import originals
 from memeapp.collection.standing import REASON
@@ -28,6 +29,7 @@ class Query:
     template: int | None = None
     # Further conditions: SQL that selects the numbers of memes, with its parameters.
     among: tuple[tuple[str, Sequence[Any]], ...] = ()
+    where: tuple[Condition, ...] = ()
     sort: str = "risk"  # a column of scores, "added" or "relevance"
     least: float = 0.0  # of that score
     ascending: bool = False
@@ -74,6 +76,8 @@ def matching(database: Database, query: Query) -> Mask:
             mask &= arrays[query.sort] >= np.float32(query.least)
         if query.words.strip():
             mask &= arrays.mask(WordIndex(database).having(query.words))
+        for condition in query.where:
+            mask &= meeting(database, condition)
         for select, parameters in query.among:
             listed = f"WITH chosen (id) AS ({select}) SELECT group_concat(id, ' ') FROM chosen"
             (ids,) = sql.execute(listed, parameters).fetchone()

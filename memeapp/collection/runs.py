@@ -95,8 +95,10 @@ class Runs:
         if (shelved := self._shelf.get(job.collection)) is None:
             raise Cancelled
         with Collection(Database(shelved.path)) as collection:
-            adding = Adding(collection, self._pipeline.using(**job.options), progress, job.trusted)
-            remarks = adding.run(self._shelf.inputs(job.collection, job.id), self._turns)
+            options = dict(job.options)
+            dates = options.pop("dates", None)
+            adding = Adding(collection, self._pipeline.using(**options), progress, job.trusted)
+            remarks = adding.run(self._shelf.inputs(job.collection, job.id), self._turns, dates)
         self._shelf.finish(job, remarks)
 
     def _halt(self) -> None:

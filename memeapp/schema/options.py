@@ -7,6 +7,8 @@ from memeapp.schema.tasks import TASKS
 PARTS = ("text", *dict.fromkeys(task.part for task in TASKS.values()), "faces")
 DEVICES = ("auto", "cpu", "cuda", "webgpu")
 OCR_ENGINES = ("default", "easyocr", "tesseract")
+DATE_ORDERS = ("day-first", "month-first")
+PERIODS = ("day", "week", "month", "year")
 FORMATS = ("table", "jsonl", "csv", "tsv", "parquet", "xlsx")
 
 

@@ -43,6 +43,7 @@ class Start(BaseModel):
     job: Key
     path: str = ""
     settings: dict[str, Any] = {}  # the One meme screen's state
+    dates: Literal["", "day-first", "month-first"] = ""  # of a table of posts
 
 
 class Change(BaseModel):
@@ -107,10 +108,13 @@ def add_shelf_routes(desk: Desk, screen: MemeScreen) -> None:
     def start(request: Request, id_: str, start: Start) -> None:
         desk.reach(reviewer_of(request), id_)
         options = screen.pipeline(start.settings, request).options.recorded()
+        options |= {"dates": start.dates} if start.dates else {}
         if path := _local_path(desk, start.path):
             shelf.note_input(id_, start.job, path, None)
         if not shelf.inputs(id_, start.job):
-            raise InputError("Add pictures, videos, ZIP archives or result files.")
+            raise InputError(
+                "Add pictures, videos, ZIP archives, result files or a table of posts."
+            )
         shelf.add_job(id_, start.job, options, trusted=not desk.site.shared)
         desk.runs.start(id_)
 

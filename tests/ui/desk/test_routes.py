@@ -129,7 +129,7 @@ def test_no_given_file_is_ignored(start_app, tmp_path):
     card("FROM A FOLDER").save(tmp_path / "typed.png")
     id_ = owner.add(files, path=f'"{tmp_path / "typed.png"}"')
     assert owner.state(id_)["counts"]["memes"] == 15
-    for words in ("2 analysed", "13 new", "matched to results: 1", "notes.txt", "posts.csv cannot"):
+    for words in ("2 analysed", "13 new", "matched to results: 1", "notes.txt", "posts.csv has"):
         assert owner.told(id_).count(words) == 1
     assert owner.client.get(f"/desk/{id_}/memes/7/picture").status_code == 200
     assert "1 already done" in owner.told(owner.add(files[2:3], id_))

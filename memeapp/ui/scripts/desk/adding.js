@@ -62,7 +62,7 @@ async function uploadAll(id) {
 async function startJob(id) {
   await listing;
   let path = find('#desk-path').value.trim();
-  if (!path && !chosen.length) throw new Error('Add pictures, videos, ZIP archives or result files.');
+  if (!path && !chosen.length) throw new Error('Add pictures, videos, ZIP archives, result files or a table of posts.');
   if (!id) {
     const first = (path || chosen[0].name.split('/')[0]).split(/[\\/]/).filter(Boolean).pop();
     const name = find('#desk-name').value.trim() || (first ?? '').slice(0, 120).trim() || 'Memes';
@@ -71,7 +71,8 @@ async function startJob(id) {
     if (made.linked) path = '';
   }
   await uploadAll(id);
-  if (path || chosen.length) await post(`desk/${id}/start`, { job, path, settings: props.value });
+  const starts = { job, path, settings: props.value, dates: find('#desk-dates').value };
+  if (path || chosen.length) await post(`desk/${id}/start`, starts);
   fresh = newKey();
   forgetFiles();
   find('#desk-path').value = find('#desk-name').value = '';
