@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 from weakref import WeakSet
 
+from memeapp.encoders.descriptions import DESCRIPTIONS, DescriptionEncoder
 from memeapp.encoders.language import LanguageEncoder
 from memeapp.encoders.vision import VisionEncoder
 from memeapp.faces.expression import ExpressionReader
@@ -37,7 +38,7 @@ class Stages:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process loads the models itself, once, however often it is sent these stages."""
-        return _shared, (self.store.home, self.store.offline, self.device.name)
+        return shared_stages, (self.store.home, self.store.offline, self.device.name)
 
     def after_fork(self) -> None:
         """A child has its parent's models, and none of its threads."""
@@ -74,6 +75,9 @@ class Stages:
     def language(self, encoder: BundleId) -> LanguageEncoder:
         return self.once(self._load_language, encoder)
 
+    def descriptions(self) -> DescriptionEncoder:
+        return self.once(self._load_descriptions)
+
     def faces(self) -> FaceFinder:
         return self.once(self._load_faces)
 
@@ -98,6 +102,9 @@ class Stages:
     def _load_language(self, encoder: BundleId) -> LanguageEncoder:
         return LanguageEncoder(self.bundle(*encoder), self.device)
 
+    def _load_descriptions(self) -> DescriptionEncoder:
+        return DescriptionEncoder(self.bundle(DESCRIPTIONS))
+
     def _load_faces(self) -> FaceFinder:
         return FaceFinder(self.bundle("faces"))
 
@@ -109,7 +116,7 @@ _ALIVE: WeakSet[Stages] = WeakSet()
 
 
 @cache
-def _shared(home: Path, offline: bool, device: str) -> Stages:
+def shared_stages(home: Path, offline: bool, device: str) -> Stages:
     for stages in list(_ALIVE):  # a forked worker has the models already
         if (stages.store.home, stages.store.offline, stages.device.name) == (home, offline, device):
             return stages

@@ -22,7 +22,7 @@ from trainers.papers.study import RESULTS, comparison_page
 from trainers.workspace import Workspace
 
 BACKBONES = ("bert", "densenet121", "detr", "resnet50", "vgg16")
-RECIPES = (*DEFAULT_BUNDLES, "multilingual", *BACKBONES, *SYSTEMS)
+RECIPES = (*DEFAULT_BUNDLES, "multilingual", "descriptions", *BACKBONES, *SYSTEMS)
 _DOCS = Path(__file__).parent.parent / "docs"
 
 

@@ -50,7 +50,8 @@ class VectorIndex:
     ) -> tuple[Ids, Vectors]:
         """Memes and their cosines, nearest first.
 
-        Cosines of two encoders are not on one scale, so their lists take turns, each at its share.
+        Cosines of two encoders are not on one scale, so their lists take turns, each at its share,
+        unless one vector is sought among them all.
         """
         with self._database.reading():
             masks = {name: mask & among for name, mask in self.encoders().items() if name in sought}
@@ -62,7 +63,9 @@ class VectorIndex:
             for (ids, _), mask in zip(lists, masks.values(), strict=True)
         ]
         ids, cosines = map(np.concatenate, zip(*lists, strict=True))
-        order = np.argsort(np.concatenate(ranks), kind="stable")[:most]
+        first, *others = (sought[name] for name in masks)
+        one_scale = all(np.array_equal(first, other) for other in others)
+        order = np.argsort(-cosines if one_scale else np.concatenate(ranks), kind="stable")[:most]
         return ids[order], cosines[order]
 
     def _scanned(

@@ -15,6 +15,7 @@ from memeapp.runtime.devices import CPU
 from memeapp.schema.errors import BundleError
 from memeapp.store.manifest import Bundle
 from memeapp.store.sources import Progress, fetch_all
+from memeapp.store.tables import write_table
 
 _BUILDS = {"cpu": precision.for_cpu, "gpu": precision.for_gpu}
 _LEAST_COSINE = 0.98
@@ -31,6 +32,8 @@ def assemble(
     for name, source in manifest.sources.items():
         if source.keep:
             shutil.copyfile(sources[name], folder / name)
+        elif source.width:
+            write_table(sources[name], source.width, folder / name)
     for name, builds in manifest.networks.items():
         model = float_model(shipped, name, sources)
         for build in builds:

@@ -49,6 +49,7 @@ class Source:
     offset: int = 0  # on the Hub, only `size` bytes from here are fetched
     wheel: str | None = None
     keep: bool = False  # the finished bundle needs the file itself
+    width: int | None = None  # it is a table of float32 rows, which the finished bundle keeps small
 
 
 @model

@@ -43,17 +43,26 @@ class Export:
         content = Path(hf_hub_download(repo, file, revision=revision)).read_bytes()
         self._source(name, content, file=file, hub=repo, revision=revision, keep=True)
 
-    def hub_tensors(self, name: str, repo: str, revision: str, prefix: str = "") -> "Tensors":
-        """The stretch of a safetensors file that holds every tensor whose name starts with `prefix`."""
+    def hub_tensors(
+        self, name: str, repo: str, revision: str, prefix: str = "", parts: tuple[str, ...] = ("",)
+    ) -> "Tensors":
+        """The stretch of a safetensors file that holds every tensor whose name starts with `prefix`
+        and one of `parts`."""
         file = "model.safetensors"
         content = Path(hf_hub_download(repo, file, revision=revision)).read_bytes()
+        starts = tuple(prefix + part for part in parts)
         table = {
-            key: place for key, place in tensor_table(content).items() if key.startswith(prefix)
+            key: place for key, place in tensor_table(content).items() if key.startswith(starts)
         }
         start, end = min(p[0] for p in table.values()), max(p[1] for p in table.values())
         self._source(name, content[start:end], file=file, hub=repo, revision=revision, offset=start)
         places = {k.removeprefix(prefix): (p[0] - start, p[2]) for k, p in table.items()}
         return Tensors(name, self._paths[name], places)
+
+    def hub_table(self, name: str, repo: str, revision: str, tensor: str) -> None:
+        """A matrix that the finished bundle keeps for `table_rows`."""
+        width = self.hub_tensors(name, repo, revision, tensor).shape("")[1]
+        self._sources[name] = replace(self._sources[name], width=width)
 
     def wheel_file(self, name: str, requirement: str, file: str) -> bytes:
         content = wheel_member(requirement, file, self._workspace.cache)
@@ -108,6 +117,9 @@ class Tensors:
 
     def __init__(self, source: str, file: Path, places: dict[str, tuple[int, list[int]]]) -> None:
         self._source, self._file, self._places = source, file, places
+
+    def shape(self, name: str) -> list[int]:
+        return self._places[name][1]
 
     def get(self, graph: Graph, name: str) -> str:
         offset, shape = self._places[name]

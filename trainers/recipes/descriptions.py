@@ -1,0 +1,80 @@
+"""SigLIP2's text tower, as published. Its table of tokens stays outside the graph."""
+
+from typing import Any
+
+import onnx
+import torch
+from transformers import SiglipTextModel
+
+from memeapp.encoders.descriptions import DESCRIPTIONS, TOKENIZER, TOKENS
+from memeapp.runtime.precision import INT8_BLOCKS
+from memeapp.store.manifest import Bundle, Manifest
+from trainers.export.bundle import Export, Tensors
+from trainers.export.graphs import Graph
+from trainers.export.transformer import Layers
+from trainers.recipes import vision
+from trainers.workspace import Workspace
+
+PAD_ID, END_ID = 0, 1
+_PICTURES = ["vision/1.0.0", "vision/2.0.0"]  # those that are SigLIP2's other tower, untuned
+
+
+def build(workspace: Workspace) -> Bundle:
+    bundle, place = Export(workspace), (vision.PLAN.repo, vision.PLAN.revision)
+    model = SiglipTextModel.from_pretrained(place[0], revision=place[1]).eval()
+    config = model.config
+    bundle.hub_file(TOKENIZER, *place, TOKENIZER)
+    bundle.hub_table(TOKENS, *place, "text_model.embeddings.token_embedding.weight")
+    positions = bundle.hub_tensors("positions", *place, "text_model.embeddings.position_embedding.")
+    parts = ("encoder.", "final_layer_norm.", "head.")
+    tensors = bundle.hub_tensors("layers", *place, "text_model.", parts)
+
+    # The bundle keeps the input that it is checked with, so that must not be the publisher's rows.
+    table, window = model.get_input_embeddings().weight.data, config.max_position_embeddings
+    tokens = table.std() * torch.sin(torch.arange(window * config.hidden_size)).view(1, window, -1)
+    table[:window] = tokens[0]
+    with torch.no_grad():
+        expected = model(torch.arange(window)[None]).pooler_output
+    graph = _graph(positions, tensors, config)
+    bundle.network(DESCRIPTIONS, graph, {"tokens": tokens.numpy()}, expected.numpy())
+    return bundle.finish(
+        Manifest(
+            name=DESCRIPTIONS,
+            version="1.0.0",
+            kind="stage",
+            summary="Finds pictures by what they show, in many languages: SigLIP2's text tower.",
+            licence="Apache-2.0, Google.",
+            limits=[
+                "It ranks pictures, and does not say whether any of them fits.",
+                'It reads the writing in a picture too, and ignores "not" and "without".',
+            ],
+            settings={
+                "window": config.max_position_embeddings,
+                "pad_id": PAD_ID,
+                "end_id": END_ID,
+                "pictures": _PICTURES,
+            },
+        )
+    )
+
+
+def _graph(positions: Tensors, tensors: Tensors, config: Any) -> onnx.ModelProto:
+    graph = Graph()
+    op, layers = graph.op, Layers(graph, tensors, config, {})
+
+    def linear(x: str, name: str) -> str:
+        return layers.linear(x, name, INT8_BLOCKS)
+
+    x = graph.input(
+        "tokens", "float32", ["batch", config.max_position_embeddings, config.hidden_size]
+    )
+    x = op("Add", x, positions.get(graph, "weight"))
+    for index in range(config.num_hidden_layers):
+        name = f"encoder.layers.{index}"
+        normed = layers.norm(x, f"{name}.layer_norm1")
+        mixed = layers.attention(*(linear(normed, f"{name}.self_attn.{p}_proj") for p in "qkv"))
+        x = op("Add", x, linear(mixed, f"{name}.self_attn.out_proj"))
+        hidden = linear(layers.norm(x, f"{name}.layer_norm2"), f"{name}.mlp.fc1")
+        x = op("Add", x, linear(op("FastGelu", hidden, domain="com.microsoft"), f"{name}.mlp.fc2"))
+    last = layers.norm(op("Gather", x, -1, axis=1), "final_layer_norm")
+    return graph.model(embedding=layers.linear(last, "head", hint=""))
