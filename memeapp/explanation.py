@@ -100,7 +100,8 @@ class _Odds:
         self._pipeline, self._task = pipeline, task
         self._caption, self._features = caption, features
         rule, logits = pipeline.rules[task], pipeline.logits(caption, features)[task]
-        self._chosen = task_named(task).labels.index(label) if label else int(rule.answers(logits))
+        labels = rule.labels if isinstance(rule, ChoiceRule) else ()
+        self._chosen = labels.index(label) if label else int(rule.answers(logits))
         self.label = rule.labels[self._chosen] if isinstance(rule, ChoiceRule) else None
         self.whole = self._of(caption, features)
 

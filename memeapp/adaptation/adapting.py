@@ -1,39 +1,27 @@
 """Refits the heads to a user's labels, from vectors that were already computed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import save_file
 
-from memeapp.adaptation.calibration import Labels, auc, macro_f1
+from memeapp.adaptation.bundling import install
+from memeapp.adaptation.calibration import Labels, auc
 from memeapp.adaptation.examples import Example
-from memeapp.adaptation.fitting import fit_linear, probabilities, rule_of
-from memeapp.adaptation.labels import label_cells, write_labels
-from memeapp.batch.tables import read_table
+from memeapp.adaptation.fitting import fit_linear, probabilities, rule_of, targets_of
+from memeapp.adaptation.labels import LEAST_EXAMPLES, label_cells
+from memeapp.adaptation.scoring import FOLDS, Outcome, folds_of, measure, score, second_commonest
 from memeapp.media.pictures import Floats
 from memeapp.schema.errors import InputError
 from memeapp.schema.features import Features
-from memeapp.schema.tasks import TASKS, task_named
-from memeapp.store.cards import seal_with_card
-from memeapp.store.manifest import LABELS, Bundle, own_version
+from memeapp.schema.tasks import TASKS, Task, task_named
+from memeapp.store.manifest import Bundle
 from memeapp.store.store import Store
-from memeapp.verdicts.heads import WEIGHTS, Heads, floor_of, head_logits, modes
+from memeapp.verdicts.heads import Heads, floor_of, head_logits, modes
 from memeapp.verdicts.rules import Numbers
 
-FOLDS = 5
-LEAST_EXAMPLES = 5  # of each of two labels
 _LEAST_FOR_THRESHOLDS = 30
-
-
-@dataclass(frozen=True)
-class Outcome:
-    task: str
-    memes: int
-    measure: str
-    before: float | None  # None for a task that the base does not answer
-    after: float  # cross-validated
+_HALF_TRUST = 30  # with this many of the rarer answer, the base's heads get half of the correction
 
 
 def adapt(
@@ -44,53 +32,62 @@ def adapt(
     It learns a correction to `base`, so a few labels move it a little and many move it far.
     """
     weights: dict[str, Floats] = {}
-    rules, outcomes, passed_over = dict(base.bundle.settings["tasks"]), [], []
-    for task in dict.fromkeys(task for example in examples for task in example.labels):
-        labelled = [example for example in examples if task in example.labels]
-        truth = np.array([example.labels[task] for example in labelled])
-        if _second_commonest(task, truth) < LEAST_EXAMPLES:
-            passed_over.append(task)
+    rules: dict[str, Any] = {}
+    outcomes, passed_over = [], []
+    for key, task in {key: each.tasks[key] for each in examples for key in each.labels}.items():
+        labelled = [example for example in examples if key in example.labels]
+        truth = np.array([example.labels[key] for example in labelled])
+        if second_commonest(task, truth) < LEAST_EXAMPLES:
+            passed_over.append(key)
             continue
-        fitter = _Fitter(base, task, [example.features for example in labelled], truth)
+        # A label with other categories than the base's starts anew.
+        known = base.bundle.settings["tasks"][key] if _answers(base, key, task) else None
+        fitter = _Fitter(base, key, task, [example.features for example in labelled], truth)
         held_out = fitter.cross_validated()
         weights |= fitter.fit_all()
-        measure = "macro-F1" if _is_choice(task) else "AUC"
-        before = _score(task, truth, fitter.before) if task in rules else None
-        outcomes.append(Outcome(task, len(truth), measure, before, _score(task, truth, held_out)))
-        rules[task] = _rule(task, rules.get(task), truth, held_out)
+        before = score(task, truth, fitter.before) if known else None
+        outcomes.append(
+            Outcome(key, len(truth), measure(task), before, score(task, truth, held_out))
+        )
+        rules[key] = _rule(task, known, truth, held_out) | {"own": key not in TASKS}
     if not outcomes:
         raise InputError(
             f"No label has {LEAST_EXAMPLES} examples each of two values to learn from. "
             "Label more memes."
         )
-    _check_parents(rules, outcomes)
-    manifest = replace(
-        base.bundle.manifest,
-        name=name,
-        version=own_version(b"".join(weight.tobytes() for weight in weights.values())),
-        summary=f'Bundle "{base.name}", adapted to {len(examples):,} memes that its user labelled.',
-        training_data=[*base.bundle.manifest.training_data, "The user's own labels"],
-        scores={f"cross-validated {o.task}, {o.measure}": o.after for o in outcomes},
-        settings=base.bundle.settings | {"tasks": rules},
-        assembled_from=None,
-        pinned=True,
-    )
-    with store.installing() as staging:
-        (staging / name).mkdir()
-        save_file(base.weights | weights, staging / name / WEIGHTS)
-        write_labels(staging / name / LABELS, _all_labels(base.bundle, examples))
-        seal_with_card(staging / name, manifest)
-    return store.get(name), outcomes, passed_over
+    _check_parents(base.bundle.settings["tasks"] | rules, outcomes)
+    rows = [
+        {"file": each.file, "caption": each.caption, **label_cells(each.labels, each.tasks)}
+        for each in examples
+    ]
+    scores = {f"cross-validated {o.task}, {o.measure}": o.after for o in outcomes}
+    return install(store, base, name, weights, rules, rows, scores), outcomes, passed_over
+
+
+def _answers(base: Heads, key: str, task: Task) -> bool:
+    return key in base.tasks and base.tasks[key].labels == task.labels
 
 
 def _rule(
-    task: str, known: dict[str, Any] | None, truth: Labels, logits: Numbers
+    task: Task, known: dict[str, Any] | None, truth: Labels, logits: Numbers
 ) -> dict[str, Any]:
-    """The base's thresholds stay, unless there are examples enough to choose better ones."""
-    rule = dict(known or {})
-    if known is None or _second_commonest(task, truth) >= _LEAST_FOR_THRESHOLDS:
-        rule |= rule_of(task, [(truth, probabilities(task, logits))])
-    return rule if _is_choice(task) else rule | {"own": task not in TASKS}
+    """The base's thresholds stay, unless enough labels that can be predicted choose better ones."""
+    scores = probabilities(task, logits)
+    if known and not (
+        second_commonest(task, truth) >= _LEAST_FOR_THRESHOLDS
+        and _beats_chance(task, truth, scores)
+    ):
+        return known
+    return (known or {}) | rule_of(task, [(truth, scores)])
+
+
+def _beats_chance(task: Task, truth: Labels, scores: Numbers) -> bool:
+    """Whether, for some answer, the AUC is three of its standard errors above a half."""
+    for present, column in zip(targets_of(task, truth).T, scores.T, strict=True):
+        pairs = present.sum() * (1 - present).sum()
+        if pairs and auc(present, column) > 0.5 + 3 * np.sqrt((len(truth) + 1) / 12 / pairs):
+            return True
+    return False
 
 
 def _check_parents(rules: Mapping[str, Any], outcomes: Sequence[Outcome]) -> None:
@@ -102,41 +99,35 @@ def _check_parents(rules: Mapping[str, Any], outcomes: Sequence[Outcome]) -> Non
             )
 
 
-def _all_labels(base: Bundle, examples: Sequence[Example]) -> list[dict[str, str]]:
-    """The base's own too, as a refit starts from the default heads."""
-    earlier = read_table(base.file(LABELS)) if LABELS in base.manifest.files else []
-    rows = {(row.file, row.cells["caption"]): row.cells for row in earlier}
-    for example in examples:
-        key, cells = (example.file, example.caption), label_cells(example.labels)
-        rows[key] = rows.get(key, {"file": example.file, "caption": example.caption}) | cells
-    return list(rows.values())
-
-
 class _Fitter:
     """One task's examples, as the picture's vector followed by the caption's; NaN if missing."""
 
-    def __init__(self, base: Heads, task: str, features: list[Features], truth: Labels) -> None:
-        self._task, self._truth = task, truth
-        self._parts, self._floor = modes(*base.widths), floor_of(base.rules.get(task))
+    def __init__(
+        self, base: Heads, key: str, task: Task, features: list[Features], truth: Labels
+    ) -> None:
+        self._key, self._task, self._truth = key, task, truth
+        known, examples = _answers(base, key, task), second_commonest(task, truth)
+        # A few labels can be fitted exactly, whatever they say, and their shares are not the world's.
+        self._trust = examples**2 / (examples**2 + _HALF_TRUST**2) if known else 1.0
+        self._parts, self._floor = modes(*base.widths), floor_of(base.rules.get(key))
         self._widths = {"both": base.widths, "text": None, "picture": None}
         self._vectors = np.full((len(features), sum(base.widths)), np.nan, np.float32)
         inputs = [base.inputs(each) for each in features]
         for row, (mode, passages) in zip(self._vectors, inputs, strict=True):
             row[self._parts[mode]] = passages.mean(0)
         self._modes = np.array([mode for mode, _ in inputs])
-        outputs = task_named(task).outputs
         self._old = {}
         for mode, part in self._parts.items():
-            for key, shape in (
-                (f"{task}.{mode}.weight", (part.stop - part.start, outputs)),
-                (f"{task}.{mode}.bias", (outputs,)),
+            for name, shape in (
+                (f"{key}.{mode}.weight", (part.stop - part.start, task.outputs)),
+                (f"{key}.{mode}.bias", (task.outputs,)),
             ):
-                self._old[key] = base.weights.get(key, np.zeros(shape, np.float32))
+                self._old[name] = base.weights[name] if known else np.zeros(shape, np.float32)
         self.before = self._logits(self._old)
 
     def cross_validated(self) -> Numbers:
         """Each example's logits, from a fit that did not see it."""
-        folds = np.argsort(np.argsort(self._truth, kind="stable"), kind="stable") % FOLDS
+        folds = folds_of(self._truth)
         held_out = np.zeros_like(self.before)
         for fold in range(FOLDS):
             weights = self._fit(folds != fold, {*self._modes, "text"})
@@ -149,7 +140,7 @@ class _Fitter:
     def _fit(self, rows: np.ndarray, fitted_modes: set[str]) -> dict[str, Floats]:
         weights = dict(self._old)
         for mode in fitted_modes:
-            vectors, key = self._vectors[:, self._parts[mode]], f"{self._task}.{mode}"
+            vectors, key = self._vectors[:, self._parts[mode]], f"{self._key}.{mode}"
             usable = rows & ~np.isnan(vectors).any(1)
             if usable.any():
                 offset = vectors[usable] @ weights[f"{key}.weight"] + weights[f"{key}.bias"]
@@ -158,27 +149,14 @@ class _Fitter:
                 )
                 for part, change in zip(("weight", "bias"), changes, strict=True):
                     weights[f"{key}.{part}"] = np.ascontiguousarray(
-                        weights[f"{key}.{part}"] + change, np.float32
+                        weights[f"{key}.{part}"] + self._trust * change, np.float32
                     )
         return weights
 
     def _logits(self, weights: dict[str, Floats]) -> Numbers:
-        logits = np.zeros((len(self._truth), len(weights[f"{self._task}.both.bias"])))
+        logits = np.zeros((len(self._truth), len(weights[f"{self._key}.both.bias"])))
         for mode in set(self._modes):
             rows = self._modes == mode
             vectors = self._vectors[rows, self._parts[mode]]
-            logits[rows] = head_logits(weights, self._task, mode, vectors, self._floor)
+            logits[rows] = head_logits(weights, self._key, mode, vectors, self._floor)
         return logits
-
-
-def _is_choice(task: str) -> bool:
-    return task_named(task).kind == "choice"
-
-
-def _second_commonest(task: str, truth: Labels) -> int:
-    """How many examples the second commonest answer has."""
-    return int(np.sort(np.bincount(truth if _is_choice(task) else truth > 0, minlength=2))[-2])
-
-
-def _score(task: str, truth: Labels, logits: Numbers) -> float:
-    return macro_f1(truth, logits.argmax(1)) if _is_choice(task) else auc(truth, logits[:, 0])

@@ -1,7 +1,7 @@
 """A labels table's rows, joined to vectors of the encoders that are to be fitted on."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +19,7 @@ from memeapp.runtime.workers import in_order
 from memeapp.schema.errors import InputError
 from memeapp.schema.features import Features
 from memeapp.schema.results import Analysis
+from memeapp.schema.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Example:
     caption: str  # empty if it was read from the picture
     labels: dict[str, int]
     features: Features
+    tasks: Mapping[str, Task]  # by the names that `labels` has
 
 
 def labelled_examples(
@@ -59,7 +61,7 @@ def labelled_examples(
             raise InputError(f"{table}, line {row.line}: {row.file}: {result.error}")
         features[row.line] = result.features
     return [
-        Example(files[row.line], _caption(row), labels[row.line], features[row.line])
+        Example(files[row.line], _caption(row), labels[row.line], features[row.line], found.tasks)
         for row in rows
     ]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from memeapp.schema.migrations import RESULT_FORMAT
 from memeapp.schema.results import Analysis, Choice, Verdict
-from memeapp.schema.tasks import OWN, Task, all_tasks
+from memeapp.schema.tasks import OWN, Task, all_tasks, own_task
 
 # Control characters, and those that reverse the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -22,7 +22,7 @@ REVIEW_COLUMNS: dict[str, type] = {
 
 
 def column_types(
-    custom: Iterable[str] = (), metadata: Mapping[str, type] | None = None
+    custom: Iterable[Task] = (), metadata: Mapping[str, type] | None = None
 ) -> dict[str, type]:
     """`format` stays last: a CSV line that has it is whole."""
     types: dict[str, type] = {"source": str, "status": str, "error": str, "text": str}
@@ -52,12 +52,20 @@ def metadata_titles(columns: Iterable[str]) -> dict[str, str]:
     return {name: title for name, title in titles.items() if metadata_column(title) == name}
 
 
-def custom_labels(columns: Iterable[str]) -> list[str]:
-    """The names of the user's own labels that these columns hold."""
+def custom_labels(columns: Iterable[str]) -> list[Task]:
+    """The user's own labels that these columns hold. A column is the longest label's that it fits."""
+    names = [name.removeprefix(f"{OWN}_") for name in columns if name.startswith(f"{OWN}_")]
+    endings: dict[str, list[str]] = {
+        name.removesuffix("_unsure"): [] for name in names if name.endswith("_unsure")
+    }
+    for name in dict.fromkeys(name for name in names if name not in endings):
+        if label := max(
+            (each for each in endings if name.startswith(f"{each}_")), key=len, default=""
+        ):
+            endings[label].append(name.removeprefix(f"{label}_"))
     return [
-        found[1]
-        for name in dict.fromkeys(columns)
-        if (found := re.fullmatch(f"{OWN}_(.+)_unsure", name))
+        own_task(label, () if f"{label}_score" in names else (e for e in found if e != "unsure"))
+        for label, found in endings.items()
     ]
 
 

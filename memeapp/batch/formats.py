@@ -16,7 +16,7 @@ from memeapp.batch.tables import as_text_cell, from_text_cell
 from memeapp.schema.errors import InputError, UsageError
 from memeapp.schema.migrations import check_result_format
 from memeapp.schema.results import Analysis
-from memeapp.schema.tasks import flags_of
+from memeapp.schema.tasks import Task, flags_of
 
 _ENDINGS = {
     **{".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": "tsv"},
@@ -34,7 +34,7 @@ class Lines:
     """A format with one line a result, so that a file can grow and be cut back to whole results."""
 
     def __init__(
-        self, name: str, custom: Sequence[str] = (), metadata: Mapping[str, type] | None = None
+        self, name: str, custom: Sequence[Task] = (), metadata: Mapping[str, type] | None = None
     ) -> None:
         self.name, self._columns = name, list(column_types(custom, metadata))
         self._separator = {"csv": ",", "tsv": "\t"}.get(name, "")
@@ -109,7 +109,11 @@ def _table_line(row: Mapping[str, Any]) -> str:
         misogyny = marked(
             "misogyny", f"{'yes' if row['misogyny'] else 'no'} {row['misogyny_score']:.2f}"
         )
-    own = [printable(name) for name in custom_labels(row) if row[f"custom_{name}"]]
+    own = [
+        printable(f"{task.title}: {row[task.name]}" if task.labels else task.title)
+        for task in custom_labels(row)
+        if row[task.name]
+    ]
     harms = [task.name for task in flags_of("harm") if row.get(task.name)]
     reasons = (row.get("reasons") or "").split()
     tags = [f"[{name}]" for name in dict.fromkeys([*reasons, *harms, *own])]

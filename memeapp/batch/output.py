@@ -17,6 +17,7 @@ from memeapp.batch.whole_files import revise_parquet, write_xlsx
 from memeapp.runtime.files import replacing
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis
+from memeapp.schema.tasks import Task
 
 _ADVICE = "Choose another file, or pass --overwrite."
 
@@ -27,7 +28,7 @@ class Run:
 
     bundles: Mapping[str, str]
     options: Mapping[str, Any]
-    custom: Sequence[str] = ()
+    custom: Sequence[Task] = ()
     metadata: Mapping[str, type] | None = None  # the columns of a table of posts
 
     @property

@@ -12,7 +12,11 @@ def add_collection_commands(commands: Any) -> None:
     search.add_argument(
         "words", nargs="*", metavar="WORDS", help='all must occur; "a phrase" keeps its quotes'
     )
-    search.add_argument("--like", metavar="PICTURE", help="the most like this picture first")
+    order = search.add_mutually_exclusive_group()
+    order.add_argument(
+        "--shows", metavar="DESCRIPTION", help="the pictures that show this first; any language"
+    )
+    order.add_argument("--like", metavar="PICTURE", help="the most like this picture first")
     add_where(search)
     search.add_argument("--limit", type=int, default=20, metavar="N", help="default: 20")
     search.add_argument(

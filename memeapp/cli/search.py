@@ -19,7 +19,12 @@ def run(options: Namespace) -> int:
     with Collection.open(options.collection) as collection:
         like = _seen(collection, options) if options.like else None
         results = collection.search(
-            " ".join(options.words), like=like, where=options.where, limit=options.limit
+            " ".join(options.words),
+            shows=options.shows,
+            like=like,
+            where=options.where,
+            limit=options.limit,
+            offline=options.offline,
         )
         lines = Lines(options.format, collection.summary.own_labels(), collection.metadata.types())
     sys.stdout.buffer.write((lines.header() + "".join(map(lines.line, results))).encode())

@@ -14,6 +14,7 @@ from memeapp.collection.conditions import conditions
 from memeapp.collection.corrections import Corrections
 from memeapp.collection.database import Database, is_database
 from memeapp.collection.decisions import Decisions
+from memeapp.collection.describing import described
 from memeapp.collection.exports import export
 from memeapp.collection.groups import Grouper
 from memeapp.collection.importing import add_all, import_file
@@ -25,6 +26,8 @@ from memeapp.collection.summary import Summary
 from memeapp.collection.vectors import VectorIndex
 from memeapp.schema.errors import InputError, UsageError
 from memeapp.schema.results import Analysis
+from memeapp.stages import Stages, shared_stages
+from memeapp.store.store import Store
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,14 +85,26 @@ class Collection:
         return join_table(self.database, table, lambda: pipeline_of(Analyzer()))
 
     def search(
-        self, words: str = "", *, like: Analysis | None = None, where: Names = (), limit: int = 20
+        self,
+        words: str = "",
+        *,
+        shows: str | None = None,
+        like: Analysis | None = None,
+        where: Names = (),
+        limit: int = 20,
+        offline: bool = False,
     ) -> list[Analysis]:
-        """The memes with these words: the best match first, or the most `like` a picture."""
+        """The memes with these words: the best match first, the one whose picture best `shows`
+        what is described, or the most `like` a picture. `shows` pulls a bundle unless `offline`."""
+        if like and shows is not None:
+            raise UsageError("Search by a description or by a picture, and not by both.")
         if limit < 1:
             raise UsageError("The limit must be 1 or more.")
         if like and not (like.features and like.features.pictures):
             raise InputError(like.error or "That result has no picture to compare with.")
         sought = like.features.pictures if like and like.features else None
+        if shows is not None:
+            sought = described(_stages(offline), self.vectors, shows)
         found = self.find(
             Query(words, where=conditions(where), sort="relevance", like=sought, nearest=limit)
         )
@@ -125,6 +140,10 @@ class Collection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _stages(offline: bool) -> Stages:
+    return shared_stages(Store().home, offline, "cpu")
 
 
 def _file_of(result: Analysis) -> str | None:

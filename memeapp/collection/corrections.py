@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from memeapp.adaptation.labels import SPELLINGS
 from memeapp.batch.tables import FILE_COLUMNS, TEXT_COLUMNS
+from memeapp.collection.codes import Codes
 from memeapp.collection.database import Database, now, storable
 from memeapp.collection.memes import Memes
 from memeapp.collection.words import file_name, folded
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis, Choice
-from memeapp.schema.tasks import TASKS, task_named
+from memeapp.schema.tasks import TASKS, Task, own_task, task_named
 
 Labels = dict[str, str]  # by task or own label, as a labels table writes them
 _TAKEN = {"", "id", "split", *FILE_COLUMNS, *TEXT_COLUMNS, *SPELLINGS}
@@ -34,19 +35,22 @@ def suggested(result: Analysis) -> Labels:
     """The model's answers, for a reviewer to start from."""
     labels = {}
     for name, verdict in result.verdicts.items():
+        key = name if name in TASKS else task_named(name).title
         if isinstance(verdict, Choice):
-            labels[name] = verdict.label
+            labels[key] = verdict.label
         else:
-            level = int(verdict.present) if verdict.level is None else verdict.level
-            labels[name if name in TASKS else task_named(name).title] = str(level)
+            labels[key] = str(int(verdict.present) if verdict.level is None else verdict.level)
     return labels
 
 
-def changed(labels: Mapping[str, str], changes: Mapping[str, str | None]) -> Labels:
+def changed(
+    labels: Mapping[str, str], changes: Mapping[str, str | None], own: Iterable[Task] = ()
+) -> Labels:
     """None takes a label away. A type implies its parent, and goes when the parent does."""
     result: dict[str, str | None] = {**labels}
+    tasks = {task.title: task for task in own} | TASKS
     for name, value in changes.items():
-        result[_checked(name, value)] = value
+        result[_checked(name, value, tasks)] = value
     for parent in (task for task in TASKS.values() if task.children):
         children = [child.name for child in parent.children]
         if parent.name in changes and changes[parent.name] != "1":
@@ -64,11 +68,11 @@ def own_label(name: str) -> str:
     return label
 
 
-def _checked(name: str, value: str | None) -> str:
+def _checked(name: str, value: str | None, tasks: Mapping[str, Task]) -> str:
     if value is None:
         return name
-    name = name if name in TASKS else own_label(name)
-    if value not in (allowed := task_named(name).values):
+    name = name if name in tasks else own_label(name)
+    if value not in (allowed := tasks.get(name, task_named(name)).values):
         raise InputError(f'{name} cannot be "{value}". Use one of: {", ".join(allowed)}.')
     return name
 
@@ -83,15 +87,18 @@ class Corrections:
         changes: Mapping[str, str | None],
         author: str,
         shown: Analysis | None = None,
+        confirms: bool = True,
     ) -> Correction | None:
         """Changes these labels alone, so that two tabs do not erase each other's work.
 
-        The first save also confirms the model's other answers: those of `shown`, or else the
+        The first save also `confirms` the model's other answers: those of `shown`, or else the
         stored ones. A meme that is left with no label has no correction.
         """
         with self._database.writing() as sql:
             result, before = self._memes[meme].result, self.of(meme)
-            labels = changed(before.labels if before else suggested(shown or result), changes)
+            start = before.labels if before else suggested(shown or result) if confirms else {}
+            own = [*(shown or result).own_labels, *(code.task for code in Codes(self._database))]
+            labels = changed(start, changes, own)
             text = (shown or result).text
             caption = before.caption if before and not shown else text.value if text else ""
             sql.execute(
@@ -116,12 +123,25 @@ class Corrections:
     def latest(self, count: int, offset: int = 0) -> list[Correction]:
         return self._select("id > ?", 0, f"at DESC, id DESC LIMIT {count:d} OFFSET {offset:d}")
 
-    def own_labels(self) -> list[str]:
+    def answers(self, label: str) -> dict[int, str]:
+        """By meme, the latest last."""
+        query = (
+            "SELECT meme, label.value FROM corrections, json_each(labels) label"
+            " WHERE label.key = ? AND meme IS NOT NULL ORDER BY at, corrections.id"
+        )
         with self._database.reading() as sql:
-            names = sql.execute(
-                "SELECT DISTINCT label.key FROM corrections, json_each(labels) label"
+            return dict(sql.execute(query, [label]))
+
+    def own_labels(self) -> list[Task]:
+        """Those that were given, and those of the codebook."""
+        with self._database.reading() as sql:
+            given = sql.execute(
+                "SELECT label.key, json_group_array(DISTINCT label.value)"
+                " FROM corrections, json_each(labels) label GROUP BY label.key"
             )
-            return sorted(name for (name,) in names if name not in TASKS)
+            values = {name: set(json.loads(each)) for name, each in given if name not in TASKS}
+        tasks = {n: own_task(n, () if v <= {"0", "1"} else sorted(v)) for n, v in values.items()}
+        return list((tasks | {code.name: code.task for code in Codes(self._database)}).values())
 
     def remove(self, number: int, label: str | None = None) -> None:
         """One label, or all. The row stays, so that a browser's copy is not carried over again."""

@@ -15,7 +15,7 @@ _APPLICATION = int.from_bytes(b"meme")
 _WAIT = 60  # seconds, for another program's write
 
 # Opening a file gives it the tables that it lacks, so a new table needs no new format.
-# Results, history, corrections and the sample are the record. All else can be worked out from them.
+# Results, history, corrections, codes and the sample are the record. All else follows from them.
 TABLES = {
     # `place` is where its picture is. One that has none is known by its `key`. A meme is `current`
     # until its file holds another picture. `flat` has the cells of a table that fit no result.
@@ -39,6 +39,8 @@ TABLES = {
     " CREATE INDEX history_by_step ON history (step)",
     "corrections": "(id INTEGER PRIMARY KEY, meme INTEGER UNIQUE, key TEXT UNIQUE, file TEXT,"
     " caption TEXT, labels TEXT NOT NULL, author TEXT NOT NULL, at TEXT NOT NULL)",
+    "codes": "(name TEXT PRIMARY KEY, definition TEXT NOT NULL)",
+    "themes": "(id INTEGER PRIMARY KEY, words TEXT NOT NULL, examples TEXT NOT NULL)",
     "claims": "(original INTEGER PRIMARY KEY, seat TEXT NOT NULL, until REAL NOT NULL)",
     "settings": "(id INTEGER PRIMARY KEY, bundles TEXT, options TEXT, UNIQUE (bundles, options))",
     "arrays": "(name TEXT, block INTEGER, data BLOB NOT NULL, PRIMARY KEY (name, block))",

@@ -53,7 +53,9 @@ def numbers_of(result: Analysis) -> dict[str, float]:
         numbers[REASON + reason] = True
     for name, verdict in verdicts.items():
         if isinstance(verdict, Choice):
-            numbers[f"{name}={verdict.label}"] = True
+            # Each category of a user's own has a mark, as only the columns tell what they are.
+            for label in [verdict.label] if name in TASKS else verdict.scores:
+                numbers[f"{name}={label}"] = label == verdict.label
             for label, score in verdict.scores.items():
                 numbers[f"{name}_{label}"] = score
         else:

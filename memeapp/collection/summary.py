@@ -10,7 +10,7 @@ from memeapp.collection.groups import originals, template_bundle
 from memeapp.collection.queries import DECISIONS, decided
 from memeapp.collection.standing import REASON
 from memeapp.collection.vectors import VectorIndex
-from memeapp.schema.tasks import OWN, PART_TITLES, SENTIMENTS, TASKS, Task, all_tasks
+from memeapp.schema.tasks import OWN, PART_TITLES, SENTIMENTS, TASKS, Task, all_tasks, own_task
 
 UNKNOWN = "unknown"
 
@@ -56,15 +56,18 @@ class Summary:
     def tasks(self) -> list[Task]:
         """Those that some result answers."""
         names = set(self._arrays.names())
-        own = [
-            name.removeprefix(f"{OWN}_")
-            for name in sorted(names)
-            if name.startswith(f"{OWN}_") and f"{name}_score" in names
-        ]
+        categories: dict[str, list[str]] = {}
+        for name in sorted(name for name in names if name.startswith(f"{OWN}_")):
+            task, _, category = name.partition("=")
+            if f"{name}_score" in names:
+                categories.setdefault(name, [])
+            elif f"{task}_{category}" in names:
+                categories.setdefault(task, []).append(category)
+        own = [own_task(name.removeprefix(f"{OWN}_"), each) for name, each in categories.items()]
         return [task for task in all_tasks(own) if task.score_columns[0] in names]
 
-    def own_labels(self) -> list[str]:
-        return [task.title for task in self.tasks() if task.part == OWN]
+    def own_labels(self) -> list[Task]:
+        return [task for task in self.tasks() if task.part == OWN]
 
     def filters(self) -> dict[str, str]:
         """The columns that `Query.only` takes here, with their titles."""

@@ -71,7 +71,11 @@ def overview(result: Analysis) -> list[str]:
     parts = dict.fromkeys(task.part for task in TASKS.values() if task.part != OWN)
     words = [chosen(result.sentiment)] if result.sentiment else []
     words += (finding for part in parts for finding in findings(result, part))
-    words += (label for label, flag in result.custom.items() if flag.present)
+    for label, found in result.custom.items():
+        if isinstance(found, Choice):
+            words.append(f"{label}: {found.label}")
+        elif found.present:
+            words.append(label)
     return words + ([count_of(len(result.faces), "face")] if result.faces else [])
 
 

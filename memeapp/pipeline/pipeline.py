@@ -93,11 +93,11 @@ class Pipeline:
     @property
     def tasks(self) -> list[Task]:
         """Those that its methods answer."""
-        return [task_named(name) for name in self.rules]
+        return list({t.name: t for method in self.methods for t in method.tasks.values()}.values())
 
     @property
-    def own_labels(self) -> list[str]:
-        return [task.title for task in self.tasks if task.part == OWN]
+    def own_labels(self) -> list[Task]:
+        return [task for task in self.tasks if task.part == OWN]
 
     def analyze(self, meme: Meme | None, text: str | None = None) -> Analysis:
         """One meme as soon as can be: its stages run side by side. `text` replaces OCR."""

@@ -159,7 +159,7 @@ class Analysis:
     feeling: Choice | None = None
     misogyny: Flag | None = None
     harm: Harm | None = None
-    custom: dict[str, Flag] = field(default_factory=dict)  # labels of an adapted bundle's own
+    custom: dict[str, Flag | Choice] = field(default_factory=dict)  # the user's own labels
     second_opinion: SecondOpinion | None = None
     blocklist: tuple[BlocklistMatch, ...] | None = None
     faces: tuple[Face, ...] | None = None
@@ -195,6 +195,14 @@ class Analysis:
                 found[task.name] = getattr(self, task.name)
         found |= {own_task(label).name: flag for label, flag in self.custom.items()}
         return {name: verdict for name, verdict in found.items() if verdict}
+
+    @property
+    def own_labels(self) -> list[Task]:
+        """The tasks that `custom` answers."""
+        return [
+            own_task(label, verdict.scores if isinstance(verdict, Choice) else ())
+            for label, verdict in self.custom.items()
+        ]
 
 
 def verdict_fields(verdicts: Mapping[str, Verdict]) -> dict[str, Any]:

@@ -105,18 +105,19 @@ PART_TITLES = {
 }
 
 
-def own_task(label: str) -> Task:
-    """A user's own flag. Its prefix keeps it apart from a task that a later release declares."""
-    return Task(f"{OWN}_{label}", "flag", OWN, label)
+def own_task(label: str, categories: Iterable[str] = ()) -> Task:
+    """A user's own flag or choice. Its prefix keeps it apart from a task that a later release has."""
+    labels = tuple(categories)
+    return Task(f"{OWN}_{label}", "choice" if labels else "flag", OWN, label, labels)
 
 
 def task_named(name: str) -> Task:
-    """The declared task, or else a user's own flag."""
+    """The declared task, or else a user's own, whose categories a name does not tell."""
     return TASKS.get(name) or own_task(name.removeprefix(f"{OWN}_"))
 
 
-def all_tasks(own_labels: Iterable[str] = ()) -> list[Task]:
-    return [*TASKS.values(), *map(own_task, own_labels)]
+def all_tasks(own_labels: Iterable[Task] = ()) -> list[Task]:
+    return [*TASKS.values(), *own_labels]
 
 
 def flags_of(part: str) -> list[Task]:

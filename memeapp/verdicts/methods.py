@@ -9,10 +9,10 @@ from memeapp.ocr.engines import Engine
 from memeapp.schema.errors import BundleError
 from memeapp.schema.features import BundleId, Features
 from memeapp.schema.results import Face
-from memeapp.schema.tasks import OWN, TASKS, Task, own_task, task_named
+from memeapp.schema.tasks import OWN, TASKS, Task, own_task
 from memeapp.stages import Stages
 from memeapp.store.manifest import Bundle
-from memeapp.verdicts.rules import ChoiceRule, FlagRule, MethodSettings, Rule
+from memeapp.verdicts.rules import ChoiceRule, MethodSettings, Rule
 
 
 class Method:
@@ -57,10 +57,10 @@ class Method:
 
 
 def task_of(key: str, rule: Rule) -> Task:
+    categories = rule.labels if isinstance(rule, ChoiceRule) else ()
     if key.removeprefix(f"{OWN}_") in TASKS.keys() - {key}:  # a user's label, named like a task
-        return task_named(key)
-    is_own = key not in TASKS or (isinstance(rule, FlagRule) and rule.own)
-    return own_task(key) if is_own else TASKS[key]
+        return own_task(key.removeprefix(f"{OWN}_"), categories)
+    return own_task(key, categories) if key not in TASKS or rule.own else TASKS[key]
 
 
 def over_passages(task: Task, logits: Floats) -> Floats:

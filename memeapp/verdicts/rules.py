@@ -40,6 +40,7 @@ class ChoiceRule:
     labels: tuple[str, ...]
     weights: tuple[float, ...]
     sure_above: float
+    own: bool = False  # a user's label, even if a task of that name is declared
 
     def answers(self, logits: Numbers) -> NDArray[np.intp]:
         """The label's index, for any number of memes."""

@@ -76,3 +76,28 @@ def test_an_own_violence_column_with_a_repeated_row_is_learnt_and_refitted(
     table.write_text(table.read_text() + "\ncard.png,I will punch you 0 times,")
     status, _, err = cli("adapt", table, "--results", "results.jsonl", "--name", "other")
     assert (status, "lines 2 and 13" in err) == (1, True)
+
+
+def test_a_column_of_categories_is_a_label(tmp_path):
+    labels, notes = read(tmp_path, Frame="Economy|health|economy|?|HEALTH|law  and order")
+    assert labels == {"frame": [0, 1, 0, None, 1, 2]}
+    assert "economy (2), health (2), law and order (1)" in notes
+
+
+def test_levels_and_a_frequent_maybe_are_categories(tmp_path):
+    assert read(tmp_path, anger="0|1|0|2|2|2|2|2")[0] == {"anger": [0, 1, 0, 2, 2, 2, 2, 2]}
+    assert read(tmp_path, spam="yes|no|no" + "|maybe" * 5)[0] == {"spam": [2, 1, 1, 0, 0, 0, 0, 0]}
+
+
+def test_a_column_of_free_text_is_no_label(tmp_path):
+    labels, notes = read(tmp_path, remark="|".join(f"word{n // 2}" for n in range(50)))
+    assert (labels, "25 different values" in notes) == ({}, True)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"sport": "score|goal|score|goal"}, {"topic": "war|tax|war|tax", "topic_war": "1|0|0|1"}],
+)
+def test_labels_whose_columns_would_collide_are_refused(tmp_path, columns):
+    with pytest.raises(InputError, match="Rename it"):
+        read(tmp_path, **columns)

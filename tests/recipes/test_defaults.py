@@ -7,6 +7,7 @@ import pytest
 
 from memeapp import Analyzer
 from memeapp.collection.grouping import layout_vectors, template_names
+from memeapp.encoders.descriptions import DescriptionEncoder
 from memeapp.encoders.language import LanguageEncoder
 from memeapp.encoders.vision import VisionEncoder
 from memeapp.media.decoding import decode
@@ -82,6 +83,13 @@ def test_vision_tells_pictures_apart(clone):
     first, second = (encoder.encode(decode(each)[0]) for each in (meme(0, True), blank("db")))
     assert first.shape == (WIDTH,)
     assert first @ second < 0.999
+
+
+def test_descriptions_tells_texts_apart(clone):
+    encoder = DescriptionEncoder(clone.build("descriptions"))
+    first, second = map(encoder.encode, (HARMFUL[0], KIND[0]))
+    assert first.shape == (WIDTH,)
+    assert first @ second < 0.9999
 
 
 def test_a_tuned_vision_has_trained_outputs(own_clone):

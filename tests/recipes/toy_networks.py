@@ -9,6 +9,7 @@ from unittest.mock import MagicMock
 import torch
 import transformers as hf
 from safetensors.torch import save_file
+from sentencepiece import SentencePieceTrainer
 from tokenizers import ByteLevelBPETokenizer, Tokenizer, processors
 
 WIDTH = 32
@@ -38,6 +39,8 @@ def save_stand_in(repo, folder, texts):
         return _save_cnn(folder)
     if "bert" in repo:
         _tokenizer(texts).save_pretrained(folder)
+    if "siglip" in repo:
+        _save_pieces(texts, folder / "tokenizer.model")
     return _transformer(repo).save_pretrained(folder)
 
 
@@ -50,7 +53,7 @@ def _transformer(repo):
     if "bert" in repo:
         return hf.BertForMaskedLM(hf.BertConfig(**text))
     if "siglip" in repo:
-        text |= {"vocab_size": 3, "bos_token_id": 0, "eos_token_id": 2}
+        text |= {"vocab_size": 400, "bos_token_id": 0, "eos_token_id": 2}
         return hf.SiglipModel(hf.SiglipConfig(text_config=text, vision_config=_LAYERS))
     assert "detr" in repo, f"{repo} has no stand-in yet"
     cnn = hf.ResNetConfig(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_indices=[4])
@@ -66,6 +69,14 @@ def _tokenizer(texts):
     tokenizer = Tokenizer.from_str(trained.to_str())
     tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     return hf.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **_SPECIAL)
+
+
+def _save_pieces(texts, path):
+    sizes = {"vocab_size": 400, "hard_vocab_limit": False, "byte_fallback": True, "minloglevel": 2}
+    with path.open("wb") as file:
+        SentencePieceTrainer.train(
+            sentence_iterator=iter(texts), model_writer=file, model_type="bpe", **sizes
+        )
 
 
 def _save_cnn(folder):

@@ -51,7 +51,7 @@ def test_it_is_in_label_tables(declared, tmp_path):
     write_labels(table := tmp_path / "labels.csv", [{"file": "a.png"}])
     assert "scam" in read_table(table)[0].cells
     write_labels(table, [{"file": "a.png", "scam": "yes"}])
-    assert labels_of(read_table(table)[0], [], table) == {"scam": 1}
+    assert labels_of(read_table(table)[0], {}, table) == {"scam": 1}
 
 
 def test_it_is_in_charts_filters_and_pages(declared, analyzer, tmp_path):

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from memeapp.adaptation.labels import labels_of, read_labels
 from memeapp.batch.tables import FILE_COLUMNS, TEXT_COLUMNS, Row, read_table
 from memeapp.schema.errors import InputError
-from memeapp.schema.tasks import MISOGYNY_TYPES
+from memeapp.schema.tasks import MISOGYNY_TYPES, TASKS
 from trainers.datasets.examples import Example
 
 _MEMOTION = {
@@ -42,7 +42,16 @@ def own_table(data: Path) -> list[Example]:
     labels = read_labels(read_table(table))
     for note in labels.notes:
         print(note, file=sys.stderr)
-    return _examples(table.parent, [table], FILE_COLUMNS, lambda row, _: labels.by_line[row.line])
+    choices = [name for name, task in labels.tasks.items() if task.labels and name not in TASKS]
+    if choices:
+        print(
+            f"Left out, as only memeapp adapt learns them: {', '.join(choices)}.", file=sys.stderr
+        )
+
+    def flags(row: Row, _: Path) -> dict[str, int]:
+        return {name: v for name, v in labels.by_line[row.line].items() if name not in choices}
+
+    return _examples(table.parent, [table], FILE_COLUMNS, flags)
 
 
 def mami(folder: Path) -> list[Example]:
@@ -58,7 +67,7 @@ def mami(folder: Path) -> list[Example]:
             answers[name] = dict(zip(("misogyny", *MISOGYNY_TYPES), flags, strict=True))
 
     def labels(row: Row, path: Path) -> dict[str, int]:
-        return labels_of(Row(row.line, row.file, row.cells | answers.get(row.file, {})), (), path)
+        return labels_of(Row(row.line, row.file, row.cells | answers.get(row.file, {})), {}, path)
 
     return _examples(folder, tables, ("file_name",), labels)
 

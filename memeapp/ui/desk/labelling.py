@@ -18,7 +18,7 @@ from memeapp.collection.memes import Entry
 from memeapp.runtime.files import replacing
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis
-from memeapp.schema.tasks import TASKS, own_task
+from memeapp.schema.tasks import TASKS
 from memeapp.ui.bodies import json_body
 from memeapp.ui.desk.access import Desk, Key, Reviewer, reviewer_of
 from memeapp.ui.desk.browsing import MemeId
@@ -97,8 +97,8 @@ class Labelling:
                 )
                 own, count = kept.own_labels(), len(kept)
         model = suggested(subject.result)
-        own = sorted({*own, *model} - TASKS.keys())
-        tasks = TASKS | {label: own_task(label) for label in own}
+        named = {task.title: task for task in (*own, *subject.result.own_labels)}
+        tasks = TASKS | {label: named[label] for label in sorted(named.keys() - TASKS.keys())}
         place = shelved.name if shelved else CORRECTIONS, count
         return pages.render("review", "labels", subject.result, tasks, model, correction, *place)
 
