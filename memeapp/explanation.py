@@ -107,7 +107,7 @@ class _Odds:
 
     def with_text(self, text: str) -> float:
         text = text or "..."  # keeps the same heads in use
-        return self._of(text, self._pipeline.with_caption(self._features, text))
+        return self._of(text, self._pipeline.with_caption(self._features, text, self._caption))
 
     def with_picture(self, pixels: Pixels) -> float:
         features = self._pipeline.encode_picture(Picture(pixels))

@@ -1,6 +1,7 @@
 """The pipeline's stages, each loaded once, on first use."""
 
 import os
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable
@@ -10,19 +11,20 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 from weakref import WeakSet
 
+from memeapp.encoders.captions import MULTILINGUAL, CaptionEncoder, StandIn
 from memeapp.encoders.descriptions import DESCRIPTIONS, DescriptionEncoder
-from memeapp.encoders.language import LanguageEncoder
+from memeapp.encoders.language import LanguageEncoder, LanguageSettings
 from memeapp.encoders.vision import VisionEncoder
 from memeapp.faces.expression import ExpressionReader
 from memeapp.faces.mesh import FaceFinder
 from memeapp.ocr.engines import EasyOCR, Engine, Tesseract
 from memeapp.ocr.ppocr import PPOCR
 from memeapp.runtime.devices import Device, choose_device
-from memeapp.schema.errors import DeviceError, UsageError
+from memeapp.schema.errors import BundleError, DeviceError, UsageError
 from memeapp.schema.features import BundleId
 from memeapp.schema.options import OCR_ENGINES
 from memeapp.store.manifest import Bundle
-from memeapp.store.store import Store
+from memeapp.store.store import Store, recipe
 
 Stage = TypeVar("Stage")
 Arguments = ParamSpec("Arguments")
@@ -72,7 +74,7 @@ class Stages:
     def vision(self, encoder: BundleId) -> VisionEncoder:
         return self.once(self._load_vision, encoder)
 
-    def language(self, encoder: BundleId) -> LanguageEncoder:
+    def language(self, encoder: BundleId) -> CaptionEncoder:
         return self.once(self._load_language, encoder)
 
     def descriptions(self) -> DescriptionEncoder:
@@ -99,8 +101,29 @@ class Stages:
     def _load_vision(self, encoder: BundleId) -> VisionEncoder:
         return VisionEncoder(self.bundle(*encoder), self.device)
 
-    def _load_language(self, encoder: BundleId) -> LanguageEncoder:
-        return LanguageEncoder(self.bundle(*encoder), self.device)
+    def _load_language(self, encoder: BundleId) -> CaptionEncoder:
+        english, ours = LanguageEncoder(self.bundle(*encoder), self.device), recipe(MULTILINGUAL)
+        if ours is None or encoder not in ours.manifest.required.values():
+            return CaptionEncoder(english, StandIn())
+        languages = ours.settings_as(LanguageSettings).languages
+        return CaptionEncoder(english, StandIn(languages, self._multilingual))
+
+    def _multilingual(self) -> LanguageEncoder | None:
+        """One try at pulling it. After that, it is used once someone else has pulled it."""
+        if self.once(self._pull_multilingual) or self.store.find(MULTILINGUAL):
+            return self.once(self._load_multilingual)
+        return None
+
+    def _pull_multilingual(self) -> bool:
+        try:
+            self.bundle(MULTILINGUAL)
+        except BundleError as error:
+            print(error, file=sys.stderr)
+            return False
+        return True
+
+    def _load_multilingual(self) -> LanguageEncoder:
+        return LanguageEncoder(self.bundle(MULTILINGUAL), self.device)
 
     def _load_descriptions(self) -> DescriptionEncoder:
         return DescriptionEncoder(self.bundle(DESCRIPTIONS))

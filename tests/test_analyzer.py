@@ -9,7 +9,7 @@ from PIL import Image
 
 from memeapp import Analysis, Analyzer, MemeappError
 from memeapp.media.decoding import decode
-from memeapp.pipeline.pipeline import MAX_CAPTION
+from memeapp.pipeline.captions import MAX_CAPTION
 from tests.samples import CAPTION, EXAMPLES, HATEFUL, card, encoded, kitten
 
 

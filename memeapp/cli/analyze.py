@@ -46,7 +46,7 @@ def run(options: Namespace) -> int:
     stamp = pipeline.recorded_options | _caption_stamp(options, captions)
     if metadata and options.output and not collects:  # a collection takes any number of tables
         stamp["metadata"] = _digest(metadata.content)
-    bundles = pipeline.bundles(bool(paths), options.text is None)
+    bundles = pipeline.possible_bundles(bool(paths), options.text is None)
     job = Run(bundles, stamp, pipeline.own_labels, metadata.types if metadata else None)
     with closing(Batch(pipeline)) as batch, _output(options, format_, job, collects) as output:
         items = _items(options, paths, batch.inputs, captions, bool(output.known or metadata))

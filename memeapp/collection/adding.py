@@ -213,7 +213,7 @@ class Adding:
                 return replace(batch.analyze(item), path=item.place)
 
         pipeline, database = self._pipeline, self._collection.database
-        run = Run(pipeline.bundles(), pipeline.recorded_options, pipeline.own_labels)
+        run = Run(pipeline.possible_bundles(), pipeline.recorded_options, pipeline.own_labels)
         output = CollectionOutput(database, run, any_options=True, private=not self._trusted)
         self._progress.begin("Looking for what is done already")
         plan = plan_for(items, output.known, batch.inputs, follow_moves=True)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -28,6 +28,7 @@ class LanguageSettings:
     pad_id: int
     end_id: int
     unmasks: bool = False  # it was tuned on captions with their disguises folded
+    languages: tuple[str, ...] = ()  # of one that stands in for an English encoder
 
 
 class LanguageEncoder:
@@ -35,6 +36,8 @@ class LanguageEncoder:
         self._network = Network(bundle, "language", device)
         self._tokenizer = Tokenizer.from_file(str(bundle.file("tokenizer.json")))
         self._tokenizer.encode_special_tokens = True  # "<s>" in a caption is text
+        self._tokenizer.no_truncation()  # a publisher's file may ask for both
+        self._tokenizer.no_padding()
         self._settings = bundle.settings_as(LanguageSettings)
         self._plain: Callable[[str], str] = normalise  # the form in which it reads a caption
         if self._settings.unmasks:
@@ -44,8 +47,8 @@ class LanguageEncoder:
             self._english = frozenset(bundle.file("english.txt").read_text("utf-8").split())
         self._room = self._settings.window - 2
 
-    def languages(self, caption: str) -> Languages:
-        return languages_of(self._plain(caption), self._english)
+    def languages(self, caption: str, judged: Container[str] = ()) -> Languages:
+        return languages_of(self._plain(caption), self._english, judged)
 
     def encode(self, caption: str) -> Floats | None:
         """(passages, width), or None for an empty caption."""

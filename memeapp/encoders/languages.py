@@ -1,6 +1,7 @@
 """Which language a caption is in, and whether a part of it is not English."""
 
 import re
+from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -11,16 +12,27 @@ _NO_PROSE = re.compile(r"['’]|[#@]\S+|\S+\.\w\S*|:[a-z ]+:")  # tags, addresse
 _OTHER_SCRIPT = re.compile(r"[^\W\d_\0-\u024f\u1e00-\u1eff][^\s\0-\u024f]*")
 # Chosen on validation captions, so that names and OCR's slips seldom pass for a language.
 _SURE, _SURE_OF_PART, _NAMED, _LONGEST_UNKNOWN = 0.6, 0.5, 0.3, 4
+_SURE_TO_JUDGE_PART, _LEAST_PART = 0.8, 3  # a chance, and words
+_LEAST_IF_JUDGED = 0.12  # for a language that can be judged; slang makes the identifier doubt
 _MOST_PARTS = 20
+_KIN = {
+    "ms": "id",
+    "jv": "id",
+    "su": "id",
+    "min": "id",
+    "gl": "pt",
+}  # what it takes their slang for
 
 
 @dataclass(frozen=True)
 class Languages:
     main: str | None  # an ISO 639-1 code; None without words, or where there is no telling
     has_foreign: bool
+    known_parts: tuple[str, ...] = ()  # the whole, or the stretches, in a language that is judged
+    has_other_script: bool = False
 
 
-def languages_of(plain: str, english: Container[str]) -> Languages:
+def languages_of(plain: str, english: Container[str], judged: Container[str] = ()) -> Languages:
     """`english` holds common words. A caption made of them needs no language model."""
     words = _WORD.findall(_NO_PROSE.sub("", plain))
     letters = "".join(words)
@@ -31,12 +43,20 @@ def languages_of(plain: str, english: Container[str]) -> Languages:
     few_known = len(words) > 1 and known < (0.55 if len(words) > 3 else 0.5) * len(letters)
     if few_known or other_script > len(letters) / 2:
         code, score = _likeliest(plain)
+        if code in judged and score >= (_LEAST_IF_JUDGED if len(words) > 3 else _NAMED):
+            return Languages(code, True, (plain,), other_script > 2)
         if code != "en":
             return Languages(code if len(code) == 2 and score >= _NAMED else None, has_foreign=True)
         if score < _SURE and known < 0.42 * len(letters):
             return Languages(None, has_foreign=True)
-    parts = list(_unknown_stretches(words, english))[:_MOST_PARTS]
-    return Languages("en", other_script > 2 or any(_is_foreign(part, english) for part in parts))
+    stretches = list(_unknown_stretches(words, english))[:_MOST_PARTS]
+    foreign = [part for part in stretches if _is_foreign(part, english)]
+    if foreign and (whole := _likeliest(plain))[0] in judged and whole[1] >= _SURE_TO_JUDGE_PART:
+        # It only shares many words with English, or has a short English part.
+        return Languages(whole[0], True, (plain,), other_script > 2)
+    parts = (" ".join(part) for part in foreign if len(part) >= _LEAST_PART)
+    known_parts = tuple(part for part in parts if _is_surely(part, judged))
+    return Languages("en", other_script > 2 or bool(foreign), known_parts, other_script > 2)
 
 
 def in_latin_script(plain: str) -> str:
@@ -64,9 +84,19 @@ def _is_foreign(words: Sequence[str], english: Container[str]) -> bool:
     return any(code != "en" and score >= _SURE_OF_PART for code, score in readings)
 
 
+def _is_surely(text: str, languages: Container[str]) -> bool:
+    code, score = _likeliest(text)
+    return code in languages and score >= _SURE_TO_JUDGE_PART
+
+
 def _likeliest(text: str) -> tuple[str, float]:
-    (best,) = _identifier().detect(text)
-    return best["lang"], best["score"]
+    found = _identifier().detect(text, k=6)
+    if found[0]["score"] >= _SURE:
+        return found[0]["lang"], found[0]["score"]
+    chances: dict[str, float] = defaultdict(float)
+    for each in found:
+        chances[_KIN.get(each["lang"], each["lang"])] += each["score"]
+    return max(chances.items(), key=lambda pair: pair[1])
 
 
 @cache

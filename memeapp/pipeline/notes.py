@@ -6,8 +6,13 @@ from memeapp.media.clips import Footage
 from memeapp.ocr import scripts
 from memeapp.schema.results import Analysis, Caption, Flag
 
-FOREIGN = "The caption does not look like English, the only language that the models can judge."
-PARTLY_FOREIGN = "A part of the caption does not look like English, and could not be judged."
+FOREIGN = "The caption does not look like English, or another language that can be judged."
+PARTLY_FOREIGN = "A part of the caption is in another language, which may have been misjudged."
+NO_MULTILINGUAL = (
+    "The caption is not all English, and the bundle for other languages is not on this machine. "
+    'Run "memeapp bundles pull multilingual" while online.'
+)
+ENGLISH_METHOD = "The caption is not English, the only language that the chosen method can judge."
 UNREADABLE = "A line of writing could not be read; it may be in a script that the OCR lacks."
 DAMAGED = "The video is cut short or damaged, so only a part of it was judged."
 TOO_BUSY = "The clip changes too often to judge every change; some of it was judged once a second."

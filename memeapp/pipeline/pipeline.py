@@ -8,9 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from memeapp.encoders.languages import Languages
+from memeapp.encoders.captions import MULTILINGUAL
 from memeapp.encoders.vision import layout_of
 from memeapp.encoders.wording import normalise
 from memeapp.media.clips import Clip
@@ -20,6 +18,7 @@ from memeapp.ocr.engines import Engine
 from memeapp.ocr.ppocr import PPOCR
 from memeapp.ocr.reader import read_caption
 from memeapp.pipeline import clips, notes
+from memeapp.pipeline.captions import TextSide, check_caption
 from memeapp.pipeline.options import Options
 from memeapp.pipeline.registry import default_heads, method_named
 from memeapp.pipeline.scenes import Locate, ReadPicture, SceneFinder
@@ -31,12 +30,13 @@ from memeapp.schema.features import BundleId, Features
 from memeapp.schema.results import Analysis, Caption, Face, verdict_fields
 from memeapp.schema.tasks import OWN, Task, task_named
 from memeapp.stages import Stages
+from memeapp.store.store import recipe
+from memeapp.verdicts.heads import Heads
 from memeapp.verdicts.methods import Method
 from memeapp.verdicts.risk import assess
 from memeapp.verdicts.rules import RiskRule, decide
 from memeapp.verdicts.scenes import over_scenes
 
-MAX_CAPTION = 20_000  # characters
 Meme = PictureLike | list[Picture]  # a list is what `decode` gave
 Start = Callable[..., Future[Any]]  # as an executor's `submit`
 _GPU_WORKERS = 4  # a core: most of them wait for a batch to come back
@@ -117,7 +117,7 @@ class Pipeline:
         if analysis.post and not self.post:
             return self.beside(analysis.post).revise(analysis, text)
         try:
-            self._check_words(text, has_picture=analysis.width is not None)
+            self._text.check(text, has_picture=analysis.width is not None)
             features = self.with_caption(analysis.features, text)
         except InputError as error:
             return self.failure(analysis.source, error)
@@ -132,7 +132,7 @@ class Pipeline:
         assert caption and features
         if analysis.post != self.post or not features.captions.keys() >= {*self.caption_encoders}:
             try:
-                self._check_words(caption.value, has_picture=analysis.width is not None)
+                self._text.check(caption.value, has_picture=analysis.width is not None)
             except InputError as error:
                 return self.failure(analysis.source, error)
             features = self.with_caption(features, caption.value)
@@ -181,18 +181,11 @@ class Pipeline:
         return Features(vectors, {}, layout_of(picture), by_method)
 
     def encode_caption(self, caption: str) -> dict[BundleId, Floats]:
-        """Nothing, for an empty caption."""
-        # With a post, each also counts alone, so that a harmless one cannot drown the other.
-        texts = dict.fromkeys([self._joined(caption), caption, self.post or caption])
-        found = {}
-        for each in self.caption_encoders:
-            encoded = map(self._stages.language(each).encode, texts)
-            if passages := [vectors for vectors in encoded if vectors is not None]:
-                found[each] = np.vstack(passages)
-        return found
+        return self._text.encode(caption)
 
-    def with_caption(self, features: Features, caption: str) -> Features:
-        vectors = self.encode_caption(caption)
+    def with_caption(self, features: Features, caption: str, like: str | None = None) -> Features:
+        """`like` is the caption of which this is a variation, and whose language it keeps."""
+        vectors = self._text.encode(caption, like)
         scenes = clips.recaptioned(features.scenes, caption, vectors, self.encode_caption)
         return replace(features, captions=vectors, scenes=scenes)
 
@@ -201,7 +194,7 @@ class Pipeline:
         logits = {
             task: row
             for method in self.methods
-            for task, row in method.logits(self._joined(caption), features).items()
+            for task, row in method.logits(self._text.joined(caption), features).items()
         }
         if len(features.scenes) < 2:
             return logits
@@ -244,10 +237,15 @@ class Pipeline:
             versions[str(bundle.manifest.id) if taken else name] = version
         return versions
 
+    def possible_bundles(self, picture: bool = True, read: bool = True) -> dict[str, str]:
+        """With the one that only a caption in another language uses."""
+        ours = recipe(MULTILINGUAL) if self.caption_encoders else None
+        return self.bundles(picture, read) | dict([ours.manifest.id] if ours else [])
+
     def _guarded(self, meme: Meme | None, text: str | None, start: Start) -> Analysis:
         source = os.fspath(meme) if isinstance(meme, str | os.PathLike) else None
         try:
-            self._check_words(text, has_picture=meme is not None)
+            self._text.check(text, has_picture=meme is not None)
             if meme is None:
                 return self._analyze_text(text or "")
             return self._analyze(source, _frames(meme), text, start)
@@ -293,7 +291,7 @@ class Pipeline:
 
         finder = SceneFinder(lambda frame: self._caption([frame], given_text), self._locator(reads))
         result, caption = clips.judge_scenes(clip.footage, finder, start_judging)
-        _check_caption(caption.value, has_picture=True)
+        check_caption(caption.value, has_picture=True)
         features = result.features or Features()
         if len(features.scenes) > 1:
             features = replace(features, captions=self.encode_caption(caption.value))
@@ -314,12 +312,12 @@ class Pipeline:
         if given_text is not None or not self.options.reads:
             return Caption(given_text or "")
         caption = self.read(frames)
-        _check_caption(caption.value, has_picture=True)
+        check_caption(caption.value, has_picture=True)
         return caption
 
     def _judged(self, result: Analysis, caption: Caption, features: Features) -> Analysis:
-        languages = self._languages(caption.value)
-        doubts = self._doubts(caption, languages) + notes.lasting_doubts(result)
+        text = self._text
+        doubts = text.doubts(caption) + notes.lasting_doubts(result)
         if self.options.judges:
             verdicts = self.judge(caption.value, features, bool(doubts))
             result = replace(result, features=features, **verdicts)
@@ -329,32 +327,19 @@ class Pipeline:
             result,
             text=caption if self.options.reports("text") else None,
             post=self.post,
-            language=languages.main,
+            language=text.language(caption.value),
+            bundles={n: v for n, v in result.bundles.items() if n != MULTILINGUAL}
+            | text.stand_ins(caption.value),
             notes=(*doubts, *notes.remarks(result)),
             options=self.recorded_options,
         )
 
-    def _languages(self, text: str) -> Languages:
-        """Unknown where no text encoder is in use, as its words tell what English is."""
-        encoders = map(self._stages.language, self.caption_encoders)
-        return next((encoder.languages(text) for encoder in encoders), Languages(None, False))
-
-    def _doubts(self, caption: Caption, languages: Languages) -> list[str]:
-        """The reasons why no verdict on this caption is sure."""
-        doubts = notes.unreadable(caption)
-        if languages.has_foreign or (self.post and self._languages(self.post).has_foreign):
-            is_part = languages.has_foreign and languages.main == "en"
-            doubts.append(notes.PARTLY_FOREIGN if is_part else notes.FOREIGN)
-        return doubts
-
-    def _joined(self, caption: str) -> str:
-        return f"{self.post}\n{caption}".strip() if self.post else caption
-
-    def _check_words(self, text: str | None, has_picture: bool) -> None:
-        if self.post:
-            _check_caption(self.post, has_picture, "post")
-        if text is not None:
-            _check_caption(text, has_picture or bool(self.post))
+    @property
+    def _text(self) -> TextSide:
+        english_only = any(
+            method.tasks and not isinstance(method, Heads) for method in self.methods
+        )
+        return TextSide(self._stages, self.caption_encoders, english_only, self.post)
 
     def _engine(self) -> Engine:
         chosen = [engine for method in self.methods if (engine := method.engine())]
@@ -368,15 +353,6 @@ class Pipeline:
 
 def _distinct(encoders: Iterable[BundleId | None]) -> list[BundleId]:
     return list(dict.fromkeys(filter(None, encoders)))
-
-
-def _check_caption(text: str, has_picture: bool, name: str = "caption") -> None:
-    if len(text) > MAX_CAPTION:
-        raise InputError(
-            f"The {name} has {len(text):,} characters, over the limit of {MAX_CAPTION:,}."
-        )
-    if not has_picture and not normalise(text):
-        raise InputError("There is nothing to analyse: no picture, and an empty text.")
 
 
 def _frames(meme: Meme) -> list[Picture]:

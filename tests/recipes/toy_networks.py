@@ -37,7 +37,7 @@ def save_stand_in(repo, folder, texts):
     folder.mkdir(parents=True)
     if repo.startswith("timm/"):
         return _save_cnn(folder)
-    if "bert" in repo:
+    if "bert" in repo or "MiniLM" in repo:
         _tokenizer(texts).save_pretrained(folder)
     if "siglip" in repo:
         _save_pieces(texts, folder / "tokenizer.model")
@@ -46,8 +46,8 @@ def save_stand_in(repo, folder, texts):
 
 def _transformer(repo):
     text = _LAYERS | {"num_hidden_layers": 1, "vocab_size": 7000}
-    if "xlm-roberta" in repo:
-        return hf.XLMRobertaForMaskedLM(hf.XLMRobertaConfig(type_vocab_size=1, **text))
+    if "MiniLM" in repo:
+        return hf.BertModel(hf.BertConfig(**text))
     if "roberta" in repo:
         return hf.RobertaForMaskedLM(hf.RobertaConfig(type_vocab_size=1, **text))
     if "bert" in repo:

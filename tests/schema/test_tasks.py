@@ -16,7 +16,7 @@ from memeapp.collection.queries import Query
 from memeapp.schema.tasks import TASKS, Task
 from tests.store.releases import write_heads
 from trainers.datasets.examples import Example
-from trainers.evaluation.scores import Answers
+from trainers.evaluation.scores import LEAST_POSITIVES, Answers
 from trainers.evaluation.verdicts import model_labelled
 from trainers.workspace import Workspace
 
@@ -29,9 +29,8 @@ def declared(monkeypatch, tmp_path, analyzer, pipeline):
     """An analyzer whose heads for the new flag are random, and find it everywhere."""
     monkeypatch.setitem(TASKS, "scam", SCAM)
     default = pipeline.methods[0]
-    write_heads(
-        tmp_path / "scams", "2.0.0", [SCAM], default.bundle.manifest.requires, default.widths
-    )
+    requires = default.bundle.manifest.requires
+    write_heads(tmp_path / "scams", "2.0.0", [SCAM], requires, default.widths, lift=1000)
     return analyzer.using(method=[tmp_path / "scams"], thresholds={"scam": 0, "risk": 0})
 
 
@@ -74,10 +73,10 @@ def test_it_is_evaluated(declared, tmp_path):
     examples = [
         Example(source="test", split="test", text=text, labels={"scam": label})
         for text, label in zip(TEXTS, (1, 0), strict=True)
-    ]
+    ] * LEAST_POSITIVES
     answers = Answers(Workspace(tmp_path, tmp_path), declared, examples, transcripts=True)
     names = [score.name for score in answers.scores(model_labelled(answers), "test")]
-    assert names == ["scam (1 positive), AUC", "scam, macro-F1"]
+    assert names == ["scam (10 positive), AUC", "scam, macro-F1"]
 
 
 def test_a_flag_that_nothing_answers_is_unknown(declared, monkeypatch, analyzer):

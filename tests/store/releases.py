@@ -53,13 +53,13 @@ def write_release(shipped, version):
     write_heads(shipped / "heads", version, tasks, {"vision": version, "language": version})
 
 
-def write_heads(folder, version, tasks, requires, widths=None):
+def write_heads(folder, version, tasks, requires, widths=None, lift=0):
     rng, (picture, caption) = np.random.default_rng(0), widths or WIDTHS[version]
     weights, rules = {}, {}
     for task in tasks:
         for mode, width in (("both", picture + caption), ("text", caption), ("picture", picture)):
             weights[f"{task.name}.{mode}.weight"] = _normal(rng, (width, task.outputs))
-            weights[f"{task.name}.{mode}.bias"] = _normal(rng, task.outputs)
+            weights[f"{task.name}.{mode}.bias"] = _normal(rng, task.outputs) + lift
         rules[task.name] = (
             {"labels": list(task.labels), "weights": [1.0] * task.outputs, "sure_above": 0.5}
             if task.labels

@@ -32,11 +32,11 @@ def english(data: Path) -> list[Mixture]:
 
 def multilingual(data: Path) -> Mixture:
     posts = abuse.other_languages(data)
-    return english(data)[0] + _for_training(
-        ([line for line in written.parallel_lines() if line.language != "en"], 3.0),
-        ([post for post in posts if post.source == "gahd"], 1.3),
-        ([post for post in posts if post.source != "gahd"], 0.3),
-        (texts.foreign_sentiment(data), 1.0),
+    return [(examples, 0.35 * times) for examples, times in english(data)[2]] + _for_training(
+        ([line for line in written.parallel_lines() if line.language != "en"], 1.2),
+        ([post for post in posts if post.source == "gahd"], 0.9),
+        ([post for post in posts if post.source != "gahd"], 0.2),
+        (texts.foreign_sentiment(data), 0.9),
     )
 
 

@@ -1,4 +1,4 @@
-"""A tuned RoBERTa or XLM-R as a graph that gives a caption's mean token vector."""
+"""A tuned RoBERTa or BERT as a graph that gives a caption's mean token vector."""
 
 import json
 from collections.abc import Mapping
@@ -25,7 +25,9 @@ def export_text_encoder(
     """Add its files to a bundle, and return that bundle's settings."""
     repo, revision = model.plan.repo, model.plan.revision
     export.hub_file("tokenizer.json", repo, revision, "tokenizer.json")
-    graph = _graph(export.hub_tensors("roberta", repo, revision, "roberta."), model.cpu().eval())
+    kind = model.encoder.config.model_type
+    tensors = export.hub_tensors(kind, repo, revision, "roberta." if kind == "roberta" else "")
+    graph = _graph(tensors, model.cpu().eval())
     tokens = model.tokens(["when the code works on the first try 🎉", "monday again"])
     with torch.no_grad():
         expected = model(tokens)[0].numpy()
@@ -50,8 +52,10 @@ def _graph(tensors: Tensors, model: TextModel) -> onnx.ModelProto:
     table = op("Cast", layers.weight("embeddings.word_embeddings.weight"), to=TensorProto.FLOAT16)
     kinds = (f"embeddings.{kind}_embeddings.weight" for kind in ("position", "token_type"))
     length = op("Shape", ids, start=1)
-    # RoBERTa's positions start at 2.
-    places = op("Slice", op("Add", *map(layers.weight, kinds)), [2], op("Add", length, [2]))
+    first = [2 if config.model_type == "roberta" else 0]
+    positions, segments = map(layers.weight, kinds)
+    positions = op("Add", positions, op("Slice", segments, [0], [1]))
+    places = op("Slice", positions, first, op("Add", length, first))
     embedded = op("Cast", op("Gather", table, ids), to=TensorProto.FLOAT)
     x = layers.norm(op("Add", embedded, places), "embeddings.LayerNorm")
     # Padding is hidden by a bias, as WebGPU's attention takes no mask.

@@ -44,7 +44,7 @@ def analyses(
     own = {bundle.manifest.name for bundle in bundles}
     bundles += [
         workspace.store.get(name.partition("/")[0], version)
-        for name, version in pipeline.bundles().items()
+        for name, version in pipeline.possible_bundles().items()
         if name.partition("/")[0] not in own
     ]
     key = data_key([pipeline.options, [bundle.manifest.fingerprint for bundle in bundles]])

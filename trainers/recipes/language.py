@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import torch
 
@@ -26,8 +27,13 @@ PLAN = TextPlan(
     frozen_share=1 / 3,
     longest=260,
 )
-# Each goes on from the one before. In all, a little over two hours on one core.
-ROUNDS = (PLAN, replace(PLAN, rate=4e-4, emoji=0.08), replace(PLAN, rate=6e-4, emoji=0.06, seed=1))
+# How each round differs from that. It goes on from the one before; in all, two hours on one core.
+ROUNDS: tuple[dict[str, Any], ...] = (
+    {},
+    {"rate": 4e-4, "emoji": 0.08},
+    {"rate": 6e-4, "emoji": 0.06, "seed": 1},
+    {"rate": 3e-4, "emoji": 0.06, "seed": 2},
+)
 # With --gpu-settings, a tuned roberta-large teaches it.
 TEACHER = TextPlan(
     "FacebookAI/roberta-large",
@@ -60,8 +66,9 @@ def trained(workspace: Workspace) -> tuple[TextModel, dict[str, int]]:
     words = rudest_first([example for examples, _ in mixture for example in examples])
     plain = Unmasker(words).plain
     if not workspace.gpu_settings:
-        model = TextModel(ROUNDS[0], plain)
-        for number, (model.plan, lessons) in enumerate(zip(ROUNDS, by_round, strict=True), 1):
+        model = TextModel(PLAN, plain)
+        for number, (changes, lessons) in enumerate(zip(ROUNDS, by_round, strict=True), 1):
+            model.plan = replace(PLAN, **changes)
             tune(model, lessons, workspace.cache / f"language-{number}.pt")
         return model, words
     teacher = tune(TextModel(TEACHER, plain), mixture, workspace.cache / "language-teacher.pt")

@@ -1,4 +1,4 @@
-"""XLM-R with our adapters, taught to give the English encoder's vectors in other languages."""
+"""A MiniLM with our adapters, taught to give the English encoder's vectors in other languages."""
 
 from collections.abc import Mapping
 
@@ -12,13 +12,17 @@ from trainers.recipes import language
 from trainers.training.text_tuning import TextModel, TextPlan, tune
 from trainers.workspace import Workspace
 
+# About 45 minutes on one core.
 PLAN = TextPlan(
-    "FacebookAI/xlm-roberta-base",
-    "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
-    rank=32,
-    passes=5,
-    rate=8e-4,
-    batch=320,
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    rank=48,
+    passes=3,
+    rate=1.2e-3,
+    batch=64,
+    dropout=0.0,
+    emoji=0.04,
+    longest=200,
 )
 
 
@@ -38,9 +42,9 @@ def export(workspace: Workspace, model: TextModel, words: Mapping[str, int]) -> 
             name="multilingual",
             version="1.0.0",
             kind="stage",
-            summary="Stands in for the text encoder in six more languages: xlm-roberta-base, tuned.",
-            licence=f"xlm-roberta-base: MIT, Meta. Our adapters: {RESEARCH_ONLY} One set is "
-            "CC BY-NC-SA 4.0.",
+            summary="Stands in for the text encoder in six more languages: a tuned MiniLM.",
+            licence=f"MiniLM: Apache-2.0, Sentence Transformers. Our adapters: {RESEARCH_ONLY} "
+            "One set is CC BY-NC-SA 4.0.",
             training_data=[
                 *language.TRAINING_DATA,
                 "GAHD (Goldzycher et al., 2024), ToLD-Br (Leite et al., 2020), Indonesian tweets "

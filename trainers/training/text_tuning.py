@@ -19,7 +19,7 @@ from trainers.training.loop import DEVICE, fast_floats, fit
 
 WINDOW = 128  # tokens
 Tokens = dict[str, Tensor]
-_VECTOR_WEIGHT = 4.0
+_VECTOR_WEIGHT, _LEAST_SPREAD = 2.0, 0.02
 
 
 @dataclass(frozen=True)
@@ -81,36 +81,53 @@ class TextModel(nn.Module):
             return vectors, self.probes(vectors)
 
 
+class _Teacher:
+    """Is asked about each text once, however many passes show it."""
+
+    def __init__(self, model: TextModel) -> None:
+        self._model = model
+        self._known = {"": torch.full([model.probes.in_features + outputs.WIDTH], torch.nan)}
+
+    @torch.no_grad()
+    def answers(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
+        """Vectors and logits, which are NaN for a text that it cannot read."""
+        shown = [e.for_teacher or (e.text if e.language == "en" else "") for e in examples]
+        if new := [text for text in dict.fromkeys(shown) if text not in self._known]:
+            found = torch.cat(self._model(self._model.tokens(new)), 1).cpu()
+            self._known.update(zip(new, found, strict=True))
+        rows = torch.stack([self._known[text] for text in shown]).to(DEVICE)
+        return rows[:, : -outputs.WIDTH], rows[:, -outputs.WIDTH :]
+
+
 def tune(
     model: TextModel, mixture: Mixture, checkpoint: Path, teacher: TextModel | None = None
 ) -> TextModel:
-    def prepare(numbered: tuple[int, list[Example]]) -> tuple[Tokens, Tensor, Tokens, Tensor]:
+    asked = _Teacher(teacher) if teacher else None
+    imitates = teacher is not None and model.probes is teacher.probes
+
+    def prepare(numbered: tuple[int, list[Example]]) -> tuple[Tokens, Tensor, list[Example]]:
         rng, examples = random.Random(numbered[0]), numbered[1]
         tokens = model.tokens([text_variants.misread(example.text, rng) for example in examples])
-        shown = [e.for_teacher or (e.text if e.language == "en" else "") for e in examples]
-        taught = torch.tensor([bool(text) for text in shown])[:, None]
-        return tokens, outputs.targets(examples), teacher.tokens(shown) if teacher else {}, taught
+        return tokens, outputs.targets(examples), examples
 
-    def loss(batch: tuple[Tokens, Tensor, Tokens, Tensor]) -> Tensor:
-        tokens, truth, shown, taught = batch
-        truth, taught = truth.to(DEVICE), taught.to(DEVICE)
+    def loss(batch: tuple[Tokens, Tensor, list[Example]]) -> Tensor:
+        tokens, truth, examples = batch
         with fast_floats():
             vectors, logits = model(tokens)
-            if teacher is None:
-                return outputs.loss(logits, truth)
-            with torch.no_grad():
-                wanted, guesses = teacher(shown)
-        total = outputs.loss(logits, truth, guesses.where(taught, torch.nan))
-        if model.probes is teacher.probes:
-            misses = functional.mse_loss(vectors, wanted, reduction="none") * taught
-            # A batch of one, or of texts that the teacher is not shown, has no spread.
-            spread = wanted.var(0, correction=0).mean().clamp(min=1e-3)
-            total = total + _VECTOR_WEIGHT * misses.mean() / spread
+            if asked is None:
+                return outputs.loss(logits, truth.to(DEVICE))
+            wanted, guesses = asked.answers(examples)
+        total = outputs.loss(logits, truth.to(DEVICE), guesses)
+        taught = ~wanted[:, 0].isnan()
+        if imitates and taught.sum() > 1:
+            misses = functional.mse_loss(vectors[taught], wanted[taught]) * taught.float().mean()
+            spread = wanted[taught].var(0).mean().clamp(min=_LEAST_SPREAD)
+            total = total + _VECTOR_WEIGHT * misses / spread
         return total
 
     trained = [weight for weight in model.to(DEVICE).parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(trained, model.plan.rate, (0.9, 0.98), 1e-6, fused=True)
-    batches = _batches(model, mixture, splice=teacher is not None)
+    batches = _batches(model, mixture, splice=teacher is not None and not imitates)
     kept = Checkpoint(checkpoint, _lessons(mixture, teacher), model.plan)
     fit(model, list(enumerate(batches)), loss, optimiser, kept, prepare)
     return model
