@@ -15,6 +15,7 @@ from memeapp.ocr.recogniser import LETTERS
 _UNKNOWN_WORD, _UNKNOWN_LETTER = 11.0, 1.8
 _WEIGHT = 0.4  # of a word's cost, against the recogniser's evidence
 _LEAST_CHANCE, _LEAST_SPACE = 0.004, 0.01
+_LEAST_AFTER_I = 0.3  # the gap beside so thin a letter is often missed
 _BEAM, _FAR = 10, 1e-4  # how many texts stay in the running, and how far behind the best
 
 
@@ -48,9 +49,8 @@ class Lexicon:
                 word, either = text.rpartition(" ")[2], after + within
                 grown[text][0] += either * (blank + (space if not word else 0.1 * space))
                 if word and self._may_end(text, read):
-                    grown[f"{text} "][0] += (
-                        either * max(space, _LEAST_SPACE * blank) * self._prior(word)
-                    )
+                    least = _LEAST_AFTER_I if word == "i" else _LEAST_SPACE
+                    grown[f"{text} "][0] += either * max(space, least * blank) * self._prior(word)
                 for char, chance in chances:
                     if repeated := word.endswith(char):
                         grown[text][1] += within * chance

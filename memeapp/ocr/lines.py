@@ -15,6 +15,7 @@ _LEAST_LEGIBLE = 12  # a line's height, in the picture's pixels, from which its 
 _SURE_GLYPH, _REVERSED = 0.8, 0.35
 _UNKNOWN = 10  # letters in unknown words, which may be words run together
 _CONDENSED, _WIDE = 2.4, View(48, 56)  # glyphs in a length of one line height, and their view
+_STROKES, _TIGHT = "ITLl1|", 0.3  # what an I is taken for, and its margin in line heights
 _STRETCH = 8  # frames in a row that must look foreign
 _FOREIGN, _FOREIGN_IF_SHORT = 0.8, 0.95  # and how surely; short or tilted may be texture
 
@@ -34,9 +35,11 @@ class LineReader:
         condensed = len(reading.glyphs) > _CONDENSED * strip.length / strip.height
         if not condensed and all(glyph.score >= _SURE_GLYPH for glyph in reading.glyphs):
             line = self._spelt(strip, reading)
-            if self._speller.unknown_letters(line.text) < _UNKNOWN:
+            unknown, first = self._speller.unknown_letters, line.text.partition(" ")[0]
+            if unknown(line.text) < _UNKNOWN and not (first[:1] in "TL" and unknown(first)):
                 return line
-        (closer,) = self._recogniser.read(picture, [strip], _WIDE if condensed else CAREFUL)
+        view = _WIDE if condensed else CAREFUL
+        (closer,) = self._recogniser.read(picture, [_from_first_glyph(strip, reading)], view)
         return self._spelt(strip, closer)
 
     def _spelt(self, strip: Strip, reading: Reading) -> Strip:
@@ -55,6 +58,15 @@ class LineReader:
             tries += [strip.turned(), strip.turned().reversed()]
         others = zip(tries, self._recogniser.read(picture, tries, QUICK), strict=True)
         return max([(strip, reading), *others], key=lambda read: _fitness(read[1]))
+
+
+def _from_first_glyph(strip: Strip, reading: Reading) -> Strip:
+    """The network learnt on tight crops: after a wide margin, it takes an I for a T or an L."""
+    if not reading.glyphs or reading.glyphs[0].char not in _STROKES:
+        return strip
+    margin = strip.length * (reading.glyphs[0].frame + 0.5) / len(reading.letters)
+    cut = max(0, margin - _TIGHT * strip.height)
+    return replace(strip, length=strip.length - cut).moved(strip.direction * cut / 2)
 
 
 def _fitness(reading: Reading) -> float:

@@ -16,6 +16,7 @@ from memeapp.store.network import Network
 LETTERS = f"{ascii_lowercase}'"
 FRAME = 8  # columns of a line for each of the network's answers
 _GPU_WIDTHS = (256, 512, 1024, 6400)  # a GPU plans anew for every shape, and batches equal ones
+_LEAST_RIVAL = 0.02
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Glyph:
     score: float
     space: float  # how likely a space stands before it
     frame: int
+    rival: str = ""  # the next most likely character, if it has a chance
 
 
 @dataclass(frozen=True)
@@ -97,5 +99,10 @@ class Recogniser:
                 peak = max(range(start, end), key=scores.__getitem__)
                 after = glyphs[-1].frame + 1 if glyphs else len(best)
                 space = max(spaces[after : max(peak, after + 1)], default=0.0)
-                glyphs.append(Glyph(self._alphabet[best[start]], scores[peak], space, peak))
+                rival = self._rival(frames[peak]) if scores[peak] < 1 - _LEAST_RIVAL else ""
+                glyphs.append(Glyph(self._alphabet[best[start]], scores[peak], space, peak, rival))
         return glyphs
+
+    def _rival(self, chances: Floats) -> str:
+        likely = 1 + np.flatnonzero(chances[1:-1] > _LEAST_RIVAL)
+        return self._alphabet[likely[chances[likely].argsort()[-2]]] if len(likely) > 1 else ""

@@ -86,17 +86,13 @@ def test_a_word_alone_on_a_page_is_read(reader, text, size):
 
 
 def test_a_gpu_gets_a_few_fixed_shapes_and_the_same_captions(monkeypatch):
-    shapes, each, start = set(), Network.each, Network.__init__
-
-    def batching(network, *arguments):
-        start(network, *arguments)
-        network.batched = True
+    shapes, each = set(), Network.each
 
     def watched(network, examples):
         shapes.update(pixels.shape[:2] for (pixels,) in examples)
         return each(network, examples)
 
-    monkeypatch.setattr(Network, "__init__", batching)
+    monkeypatch.setattr(Network, "batched", True)
     monkeypatch.setattr(Network, "each", watched)
     reader, words = Analyzer(only="text", device="cpu"), CAPTION.split()
     for count in range(1, 5):
@@ -126,3 +122,15 @@ def test_easyocr_s_low_scores_for_long_lines_do_not_lose_the_caption(monkeypatch
     monkeypatch.setitem(sys.modules, "easyocr", stand_in)
     result = Analyzer(only="text", ocr="easyocr").analyze(card())
     assert (result.text.value, result.notes) == (CAPTION, ())
+
+
+@pytest.mark.parametrize("size", [26, 40])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("I LIE", "I HATE YOU", "I LOST", "I KILL", "TWIN PEAKS", "LIKE IT"),
+        *("CLIENT NUMBER 0", "I HAVE 0 FRIENDS", "TYPE O BLOOD", "O QUE ACONTECEU"),
+    ],
+)
+def test_a_lone_stroke_or_ring_is_read_by_its_context(reader, text, size):
+    assert reader.analyze(write(card(""), text, (300, 150), size)).text.value == text
