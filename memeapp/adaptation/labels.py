@@ -20,7 +20,7 @@ SPELLINGS = {
     "misogynous": "misogyny",
     "motivational": "motivation",
 }
-_FLAGS = {"0": 0, "1": 1, "no": 0, "yes": 1, "n": 0, "y": 1, "false": 0, "true": 1}
+FLAGS = {"0": 0, "1": 1, "no": 0, "yes": 1, "n": 0, "y": 1, "false": 0, "true": 1}
 # As Excel writes TRUE and FALSE in other languages.
 _TRANSLATED = dict.fromkeys("wahr vrai verdadero verdadeiro vero waar ja oui sí si".split(), "1")
 _TRANSLATED |= dict.fromkeys("falsch faux falso onwaar nein non nee".split(), "0")
@@ -58,7 +58,7 @@ def read_labels(table: Table) -> Labels:
             notes.append(f'Column "{title}" is not used: {reason}.')
             continue
         columns[task], counts = cells, _counts(cells)
-        if task not in TASKS and not counts.keys() <= _FLAGS.keys():
+        if task not in TASKS and not counts.keys() <= FLAGS.keys():
             categories[task] = sorted(counts)
             listed = ", ".join(f"{value} ({counts[value]:,})" for value in categories[task])
             notes.append(f'Column "{title}" has the categories {listed}.')
@@ -102,10 +102,6 @@ def category(cell: str) -> str:
     return _plain(cell)
 
 
-def is_yes_or_no(categories: Iterable[str]) -> bool:
-    return all(each in _FLAGS for each in categories)
-
-
 def check_apart(own: Iterable[Task]) -> None:
     """A category's score has the column LABEL_CATEGORY, which must not read as another's."""
     tasks = list(own)
@@ -136,7 +132,7 @@ def write_labels(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
 
 def _allowed(task: Task) -> dict[str, int]:
     numbered = {value: index for index, value in enumerate(task.values)}
-    return numbered if task.kind == "choice" else _FLAGS | numbered
+    return numbered if task.kind == "choice" else FLAGS | numbered
 
 
 def _is_ticked(cells: Sequence[str]) -> bool:
@@ -150,9 +146,9 @@ def _from_tick(cell: str) -> str:
 
 def _why_no_label(table: Table, cells: Sequence[str]) -> str | None:
     counts = _counts(cells)
-    others = {value: count for value, count in counts.items() if value not in _FLAGS}
+    others = {value: count for value, count in counts.items() if value not in FLAGS}
     if not others:
-        has_both = len({_FLAGS[value] for value in counts}) == 2
+        has_both = len({FLAGS[value] for value in counts}) == 2
         return None if has_both else "it needs both yes and no, and an empty cell means unknown"
     if len(others) < len(counts) and max(others.values()) < LEAST_EXAMPLES:  # likely a slip
         row, cell = next(
@@ -172,9 +168,9 @@ def _counts(cells: Sequence[str]) -> Counter[str]:
 
 def _settle_child(child: Task, columns: dict[str, list[str]]) -> list[str]:
     """A column such as "violence" is a type of misogyny only if it goes with that column."""
-    parents = [_FLAGS.get(_plain(cell)) for cell in columns.get(child.parent or "", ())]
+    parents = [FLAGS.get(_plain(cell)) for cell in columns.get(child.parent or "", ())]
     pairs = zip(columns[child.name], parents, strict=False)
-    of_present = [parent for cell, parent in pairs if _FLAGS.get(_plain(cell))]
+    of_present = [parent for cell, parent in pairs if FLAGS.get(_plain(cell))]
     contradicted = of_present.count(0)
     if parents and contradicted <= _MOST_CONTRADICTED * len(of_present):
         note = f'"{child.name}" is left out where {child.parent} is no, as it is a kind of that.'

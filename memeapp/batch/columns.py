@@ -16,7 +16,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u
 
 # What a collection's rows have besides.
 REVIEW_COLUMNS: dict[str, type] = {
-    **{"id": int, "original": int},
+    **{"id": int, "original": int, "theme_id": int},
     **{"decision": str, "decision_note": str, "decided_by": str, "decided_at": str},
 }
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from memeapp import __version__
+from memeapp.cli.codebook_arguments import add_codebook_commands
 from memeapp.cli.collection_arguments import add_collection_commands
 from memeapp.schema.options import DATE_ORDERS, DEVICES, FORMATS, OCR_ENGINES, PARTS
 
@@ -23,6 +24,7 @@ def parser() -> argparse.ArgumentParser:
     _blocklist(commands.add_parser("blocklist", help="flag known memes and their reposts"))
 
     add_collection_commands(commands)
+    add_codebook_commands(commands)
 
     adapt = commands.add_parser("adapt", help="refit the heads to your own labels")
     adapt.add_argument(

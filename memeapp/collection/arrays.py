@@ -77,6 +77,18 @@ class Arrays:
         numbers = np.broadcast_to(np.asarray(values, "<f4"), memes.shape)
         write_blocks(self._database, "arrays", name, memes, numbers, _BLOCK, np.nan)
 
+    def drop(self, name: str) -> None:
+        with self._database.writing() as sql:
+            sql.execute("DELETE FROM arrays WHERE name = ?", [name])
+
+    def drop_empty(self, prefix: str) -> None:
+        """Those that no meme has a value in any more."""
+        with self._database.writing():
+            current = self.marked("current")
+            for name in self.names():
+                if name.startswith(prefix) and np.isnan(self[name][current]).all():
+                    self.drop(name)
+
     def put_rows(self, rows: Mapping[int, Mapping[str, float]]) -> None:
         """Each meme's values, by name."""
         columns: dict[str, dict[int, float]] = defaultdict(dict)

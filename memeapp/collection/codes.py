@@ -14,13 +14,17 @@ class Code:
     name: str
     description: str = ""  # of the memes that a yes-or-no label applies to
     categories: dict[str, str] = field(default_factory=dict)  # each with its description
-    # For each description, what the pictures' encoders make of it: no model is needed later.
-    vectors: list[list[float] | None] = field(default_factory=list, repr=False)
+    # The descriptions among the vectors of those picture encoders, so that no model is needed later.
+    directions: list[list[float]] = field(default_factory=list, repr=False)
     encoders: list[str] = field(default_factory=list, repr=False)
 
     @property
     def task(self) -> Task:
         return own_task(self.name, self.categories)
+
+    @property
+    def wording(self) -> str:
+        return ", ".join(self.categories) or self.description or "yes or no"
 
     @property
     def descriptions(self) -> list[str]:

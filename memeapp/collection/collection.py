@@ -1,7 +1,7 @@
 """The library's face of a collection."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -10,11 +10,12 @@ from memeapp.batch.inputs import real_place
 from memeapp.batch.metadata import MetadataTable
 from memeapp.collection import frames
 from memeapp.collection.arrays import Arrays
+from memeapp.collection.codebook import Codebook
 from memeapp.collection.conditions import conditions
 from memeapp.collection.corrections import Corrections
 from memeapp.collection.database import Database, is_database
 from memeapp.collection.decisions import Decisions
-from memeapp.collection.describing import described
+from memeapp.collection.describing import described, library_stages
 from memeapp.collection.exports import export
 from memeapp.collection.groups import Grouper
 from memeapp.collection.importing import add_all, import_file
@@ -22,12 +23,12 @@ from memeapp.collection.joining import join_table
 from memeapp.collection.memes import Entry, Memes
 from memeapp.collection.metadata import MetadataIndex
 from memeapp.collection.queries import Found, Query, find
+from memeapp.collection.rescoring import Rescorer, batches, drop_unused_labels
 from memeapp.collection.summary import Summary
+from memeapp.collection.themes import Theme, Themes
 from memeapp.collection.vectors import VectorIndex
 from memeapp.schema.errors import InputError, UsageError
 from memeapp.schema.results import Analysis
-from memeapp.stages import Stages, shared_stages
-from memeapp.store.store import Store
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,8 +40,8 @@ Names = str | Iterable[str]
 class Collection:
     """Results to search, count and export.
 
-    Its methods are the library's. Its attributes, and `find`, are for memeapp's own interfaces,
-    and may change in any release.
+    Its methods and `codebook` are the library's. Its other attributes, and `find`, are for
+    memeapp's own interfaces, and may change in any release.
     """
 
     def __init__(self, database: Database) -> None:
@@ -48,6 +49,7 @@ class Collection:
         self.memes, self.vectors = Memes(database), VectorIndex(database)
         self.decisions, self.corrections = Decisions(database), Corrections(database)
         self.summary, self.metadata = Summary(database), MetadataIndex(database)
+        self.codebook, self.themes = Codebook(database), Themes(database)
 
     @classmethod
     def open(cls, path: PathLike, *, create: bool = False) -> Self:
@@ -104,13 +106,24 @@ class Collection:
             raise InputError(like.error or "That result has no picture to compare with.")
         sought = like.features.pictures if like and like.features else None
         if shows is not None:
-            sought = described(_stages(offline), self.vectors, shows)
+            sought = described(library_stages(offline), self.vectors, shows)
         found = self.find(
             Query(words, where=conditions(where), sort="relevance", like=sought, nearest=limit)
         )
         if found.incomparable and not len(found.ids):
             raise InputError("Another encoder saw the collection's pictures. Analyse them again.")
         return [meme.result for meme in self.memes.each(found.ids[:limit])]
+
+    def find_themes(self, count: int | None = None) -> list[Theme]:
+        """Groups the memes into topics, the largest first, and keeps them as `theme_id`."""
+        return self.themes.find(count)
+
+    def rescore(self, analyzer: Analyzer, progress: Callable[[int], object] = int) -> int:
+        """Judges the stored vectors with the analyzer's `method`. Returns how many memes it could."""
+        rescorer = Rescorer(self.database, pipeline_of(analyzer))
+        count = sum(map(rescorer.rescore, batches(self.memes.ids(), progress)))
+        drop_unused_labels(self.database)
+        return count
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each meme: the flat columns, its metadata and the decision on it."""
@@ -140,10 +153,6 @@ class Collection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _stages(offline: bool) -> Stages:
-    return shared_stages(Store().home, offline, "cpu")
 
 
 def _file_of(result: Analysis) -> str | None:

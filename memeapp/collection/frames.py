@@ -31,11 +31,13 @@ def reviewed(
     with database.reading():
         ids = Memes(database).ids() if ids is None else ids
         groups, grouped = originals(arrays), ~np.isnan(arrays["original"])
+        themes = np.nan_to_num(arrays["theme"]).astype(int)
         decided = ~np.isnan(arrays["decision"])
     for meme in Memes(database).each(ids, features):
         record = decisions.standing([meme.id]).get(meme.id) if decided[meme.id] else None
         said = (record.decision, record.note, record.reviewer, record.at) if record else [None] * 4
-        values = meme.id, int(groups[meme.id]) if grouped[meme.id] else None, *said
+        original = int(groups[meme.id]) if grouped[meme.id] else None
+        values = meme.id, original, int(themes[meme.id]) or None, *said
         yield meme, dict(zip(REVIEW_COLUMNS, values, strict=True))
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from memeapp.batch.columns import custom_labels, metadata_titles
 from memeapp.batch.formats import Stored, read_results
 from memeapp.batch.inputs import real_place
+from memeapp.collection.codes import Codes
 from memeapp.collection.corrections import Corrections
 from memeapp.collection.database import Database, is_database
 from memeapp.collection.decisions import Decisions
@@ -76,6 +77,9 @@ def _merge(database: Database, other: Database, trusted: bool, progress: Progres
             for record in Decisions(other)
             if record.meme in ours
         )
+        named = {code.name for code in Codes(database)}
+        for code in (code for code in Codes(other) if code.name not in named):
+            Codes(database).put(code)
         for each in Corrections(other):
             key = hashlib.sha256(ascii((each.file, each.caption, each.at)).encode()).hexdigest()
             Corrections(database).adopt(key, replace(each, meme=ours.get(each.meme or 0)))

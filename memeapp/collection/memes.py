@@ -17,6 +17,7 @@ from memeapp.collection.standing import numbers_of
 from memeapp.collection.vectors import VectorIndex
 from memeapp.collection.words import WordIndex, file_name
 from memeapp.schema.errors import InputError
+from memeapp.schema.features import Features
 from memeapp.schema.results import Analysis
 
 _PAGE = 500
@@ -85,6 +86,13 @@ class Memes:
             with self._database.reading() as sql:
                 rows = sql.execute(query, [json.dumps(wanted[start:][:_PAGE].tolist())]).fetchall()
             yield from (_meme(*row) for row in rows)
+
+    def features(self, ids: Ids | Sequence[int]) -> dict[int, Features]:
+        """Of those that have any, without reading their results."""
+        query = "SELECT meme, features FROM json_each(?) CROSS JOIN features ON meme = value"
+        with self._database.reading() as sql:
+            rows = sql.execute(query, [json.dumps(np.asarray(ids, np.intp).tolist())])
+            return {meme: Features.from_dict(json.loads(stored)) for meme, stored in rows}
 
     def at(self, place: str) -> list[Meme]:
         return self._where("place", os.fsencode(place))

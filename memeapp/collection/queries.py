@@ -27,6 +27,7 @@ class Query:
     decision: str | None = None  # one of DECISIONS, "decided" or "undecided"
     original: int | None = None  # the reposts of this meme
     template: int | None = None
+    theme: int | None = None
     # Further conditions: SQL that selects the numbers of memes, with its parameters.
     among: tuple[tuple[str, Sequence[Any]], ...] = ()
     where: tuple[Condition, ...] = ()
@@ -72,6 +73,8 @@ def matching(database: Database, query: Query) -> Mask:
             mask &= 0 < query.original < len(groups) and groups == groups[query.original]
         if query.template is not None:
             mask &= arrays["template"] == query.template
+        if query.theme is not None:
+            mask &= arrays["theme"] == query.theme
         if query.least > 0 and query.sort not in ("added", "relevance"):
             mask &= arrays[query.sort] >= np.float32(query.least)
         if query.words.strip():

@@ -68,6 +68,20 @@ class VectorIndex:
         order = np.argsort(-cosines if one_scale else np.concatenate(ranks), kind="stable")[:most]
         return ids[order], cosines[order]
 
+    def codes(self, encoder: BundleId, ids: Ids) -> NDArray[np.int8]:
+        """The vectors of these memes, which are in order and which it saw, each to its own scale."""
+        blocks, starts = np.unique(ids // _BLOCK, return_index=True)
+        with self._database.reading() as sql:
+            query = "SELECT width FROM encoders WHERE name = ?"
+            (width,) = sql.execute(query, [str(encoder)]).fetchone()
+            parts = zip(blocks.tolist(), np.split(ids % _BLOCK, starts[1:]), strict=True)
+            return np.vstack([self._block(encoder, block, width)[rows] for block, rows in parts])
+
+    def _block(self, encoder: BundleId, block: int, width: int) -> NDArray[np.int8]:
+        query = "SELECT data FROM vectors WHERE name = ? AND block = ?"
+        (data,) = self._database.sql.execute(query, (str(encoder), block)).fetchone()
+        return np.frombuffer(data, np.int8).reshape(-1, width)
+
     def _scanned(
         self, encoder: BundleId, vector: Vectors, among: Mask, most: int
     ) -> tuple[Ids, Vectors]:
@@ -75,9 +89,7 @@ class VectorIndex:
 
         code, distances = _quantised(vector), np.full(len(among), np.inf, np.float32)
         for block in np.unique(np.flatnonzero(among) // _BLOCK).tolist():
-            query = "SELECT data FROM vectors WHERE name = ? AND block = ?"
-            (data,) = self._database.sql.execute(query, (str(encoder), block)).fetchone()
-            codes = np.frombuffer(data, np.int8).reshape(-1, len(code))
+            codes = self._block(encoder, block, len(code))
             found = search(codes, code, len(codes), MetricKind.Cos, exact=True, threads=1)
             distances[block * _BLOCK :][found.keys] = found.distances
         ids = np.flatnonzero(among)

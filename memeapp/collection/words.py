@@ -50,6 +50,12 @@ class WordIndex:
             (meme, *map(folded, texts)),
         )
 
+    def said(self, ids: Ids) -> list[str]:
+        """Each meme's caption and post, folded."""
+        query = "SELECT caption || ' ' || post FROM words WHERE rowid = ?"
+        with self._database.reading() as sql:
+            return [sql.execute(query, [meme]).fetchone()[0] for meme in ids.tolist()]
+
     def having(self, words: str) -> Ids:
         """The memes with every word, and every quoted phrase, in their caption, post or name."""
         return self._ids("SELECT group_concat(rowid, ' ') FROM words WHERE words MATCH ?", words)

@@ -37,6 +37,8 @@ NEEDS = {
 }
 SIZES = {
     "evaluation.metrics._DRAWS": 20,
+    "evaluation.teaching._DRAWS": 1,
+    "evaluation.teaching.LEAST_POSITIVES": 2,
     "evaluation.verdicts._REDDIT_POSTS": 10,
     "papers.template_study._EACH": 1,
     "recipes.expression._PIXEL_EPOCHS": 2,

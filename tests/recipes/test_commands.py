@@ -22,7 +22,7 @@ def test_every_listed_recipe_is_named_by_a_test(capsys):
 
 
 def test_evaluate_scores_the_bundles_that_were_built(clone):
-    clone.build("multilingual", "templates")
+    clone.build("multilingual", "descriptions", "templates")
     clone.run("evaluate")
     page = (clone.folder / "docs/evaluation.md").read_text()
     assert "{} {}".format(*clone.build("heads").manifest.id) in page
@@ -33,6 +33,7 @@ def test_evaluate_scores_the_bundles_that_were_built(clone):
     assert score(r"misogyny \(12 positive\), AUC \| EDOS's annotators") == 1
     assert score(r"MET-Meme, its transcripts") > 0.7
     assert re.search(r"^\| memeapp \| 2 \| 1 \| 0 \|", page, re.MULTILINE)  # the faces
+    assert re.search(r"^\| \*\*Mean\*\* \|  \|  \| 0\.\d+ \|", page, re.MULTILINE)  # the codebook's
     assert not re.search(r"\(\d positive\), AUC", page)
 
 

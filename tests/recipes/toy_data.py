@@ -124,6 +124,8 @@ def _memes(data, own):
             "file_name": file,
             "sentiment category": feeling,
             "offensiveness detection": offence,
+            "intention detection": f"{index % 5 + 1}(an intention)",
+            "metaphor occurrence": index % 2,
         }
 
     def memotion(index, file):

@@ -17,6 +17,7 @@ from memeapp.collection.database import CollectionError, Database
 from memeapp.collection.pictures import PictureFiles
 from memeapp.collection.runs import Runs
 from memeapp.collection.shelf import LOCAL, VISITOR, Shelf, Shelved
+from memeapp.ui.desk.describing import Describer
 from memeapp.ui.identity import identity_of
 from memeapp.ui.site import Site
 from memeapp.ui.uploads import KEPT_SECONDS, MAX_BYTES
@@ -62,6 +63,7 @@ class Desk:
     def __init__(self, site: Site) -> None:
         self.site, self.shelf = site, Shelf(site.pipeline.store.home)
         self.runs, self.files = Runs(self.shelf, site.pipeline), PictureFiles()
+        self.describer = Describer(site.pipeline.store)
         threading.Thread(target=self._look_after, daemon=True).start()
 
     def listed(self, reviewer: Reviewer) -> list[Shelved]:

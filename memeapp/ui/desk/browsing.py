@@ -1,6 +1,7 @@
 """The routes that show a collection: its state, its cards, its charts, and its pictures."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -12,12 +13,14 @@ from pydantic import BaseModel, Field
 from memeapp import pages
 from memeapp.collection.collection import Collection
 from memeapp.collection.database import storable
+from memeapp.collection.describing import described
 from memeapp.collection.groups import originals
 from memeapp.collection.queries import Query
 from memeapp.collection.standing import numbers_of, standing_of
 from memeapp.pages.cards import why
 from memeapp.pages.report import overview
 from memeapp.schema.errors import InputError
+from memeapp.schema.features import BundleId, Vectors
 from memeapp.ui.desk.access import EXPIRY, Desk, Key, reviewer_of
 from memeapp.ui.desk.routing import body_route
 from memeapp.ui.identity import identity_of
@@ -33,6 +36,7 @@ class Filters(BaseModel):
     """The queue's controls."""
 
     words: str = ""
+    shows: str = ""
     only: str = ""
     decision: str = "undecided"
     sort: str = "risk"
@@ -42,15 +46,18 @@ class Filters(BaseModel):
     like: MemeId | None = None
     original: MemeId | None = None
     template: Annotated[int, Field(ge=-(2**24), le=2**24)] | None = None
+    theme: MemeId | None = None
 
-    def query(self, collection: Collection) -> Query:
-        like = None
-        if self.like:
+    def query(self, collection: Collection, desk: Desk) -> Query:
+        like: Mapping[BundleId, Vectors] | None = None
+        if self.shows.strip():
+            like = described(desk.describer.stages(), collection.vectors, self.shows)
+        elif self.like:
             features = collection.memes[self.like].result.features
             if not (like := features.pictures if features else None):
                 raise InputError("This result has no picture vector to compare with.")
         plain = self.model_dump(
-            include={"words", "sort", "least", "ascending", "original", "template"}
+            include={"words", "sort", "least", "ascending", "original", "template", "theme"}
         )
         return Query(
             **plain,
@@ -93,7 +100,13 @@ def add_browsing_routes(desk: Desk) -> None:
                 return {"html": overview(collection), "page": 0}
             if view.part == "templates":
                 return {"html": _templates(collection, id_), "page": 0}
-            return (_queue if view.part == "queue" else _labels)(collection, id_, view)
+            if view.part == "labels":
+                return _labels(collection, id_, view)
+            if view.filters.shows.strip() and (
+                lack := desk.describer.lack(identity_of(request).owner)
+            ):
+                return {"html": lack, "page": 0}
+            return _queue(collection, id_, view, view.filters.query(collection, desk))
 
     @routes.get("/desk/{id_}/memes/{meme}/picture")
     def picture(
@@ -117,17 +130,16 @@ def add_browsing_routes(desk: Desk) -> None:
         return FileResponse(path, 200, _PRIVATE, media_type)
 
 
-def _paged(count: int, page: int) -> tuple[int, int]:
+def paged(count: int, page: int) -> tuple[int, int]:
     """The page to show, and how many there are."""
     last = max(1, math.ceil(count / PAGE))
     return min(page, last - 1), last
 
 
-def _queue(collection: Collection, id_: str, view: View) -> dict[str, Any]:
-    query = view.filters.query(collection)
+def _queue(collection: Collection, id_: str, view: View, query: Query) -> dict[str, Any]:
     with collection.database.reading():
         found = collection.find(query)
-        page, last = _paged(len(found.ids), view.page)
+        page, last = paged(len(found.ids), view.page)
         ids = found.ids[page * PAGE :][:PAGE].tolist()
         groups, decided = originals(collection.arrays), collection.decisions.standing(ids)
         sizes = np.bincount(groups[collection.memes.ids()], minlength=len(groups))
@@ -158,6 +170,6 @@ def _templates(collection: Collection, id_: str) -> str:
 
 def _labels(collection: Collection, id_: str, view: View) -> dict[str, Any]:
     count = len(collection.corrections)
-    page, last = _paged(count, view.page)
+    page, last = paged(count, view.page)
     corrections = collection.corrections.latest(PAGE, page * PAGE)
     return {"html": pages.render("desk", "labelled", corrections, count, page, last), "page": page}

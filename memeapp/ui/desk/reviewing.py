@@ -56,7 +56,7 @@ def add_review_routes(desk: Desk) -> None:
         reviewer = reviewer_of(request)
         with desk.opened(reviewer, id_) as collection:
             ids = collection.decisions.hand_out(
-                asking.filters.query(collection),
+                asking.filters.query(collection, desk),
                 *(asking.seat, asking.count, asking.held, asking.passed, asking.after),
             )
             return [_sheet(collection, id_, meme, reviewer) for meme in ids]

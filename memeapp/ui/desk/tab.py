@@ -15,6 +15,8 @@ from memeapp.ui.desk.browsing import add_browsing_routes
 from memeapp.ui.desk.labelling import CORRECTIONS, Labelling
 from memeapp.ui.desk.reviewing import add_review_routes
 from memeapp.ui.desk.shelving import DOWNLOADS, add_shelf_routes
+from memeapp.ui.desk.teaching import add_codebook_routes
+from memeapp.ui.desk.theming import add_theme_route
 from memeapp.ui.events import scripted
 from memeapp.ui.meme.screen import MemeScreen
 from memeapp.ui.site import Site
@@ -32,6 +34,8 @@ class ReviewDesk:
         add_shelf_routes(self._desk, screen)
         add_browsing_routes(self._desk)
         add_review_routes(self._desk)
+        add_theme_route(self._desk)
+        add_codebook_routes(self._desk)
 
     def labels_form(self) -> None:
         scripts = "desk/labels desk/accordion desk/returning"
@@ -41,7 +45,7 @@ class ReviewDesk:
 
     def tab(self, tabs: gr.Tabs) -> None:
         frame = pages.render("desk", "frame", DOWNLOADS)
-        scripts = "desk/labels desk/adding desk/review desk/collection"
+        scripts = "desk/labels desk/adding desk/review desk/codebook desk/collection"
         with gr.Tab("Collection", id="collection"):
             desk = scripted(frame, scripts, {})
         self._follow_screen(desk)

@@ -1,8 +1,8 @@
 // The Collection tab. Its state lies in the browser's history, so Back and reloading keep it.
 
 const FILTERS = {
-  ...{ words: '', only: '', decision: 'undecided', sort: 'risk', least: 0 },
-  ...{ ascending: false, fold: true, like: null, original: null, template: null },
+  ...{ words: '', shows: '', only: '', decision: 'undecided', sort: 'risk', least: 0 },
+  ...{ ascending: false, fold: true, like: null, original: null, template: null, theme: null },
 };
 const START = { id: null, part: 'queue', page: 0, filters: FILTERS, reviewing: false, meme: null };
 const [BUSY_POLL, IDLE_POLL, TYPING_PAUSE] = [1000, 10_000, 200]; // milliseconds
@@ -53,7 +53,7 @@ function showControls() {
     else if (control.value !== String(value)) control.value = value;
   }
   for (const name of ['sort', 'ascending']) {
-    find(`[data-filter=${name}]`).disabled = Boolean(place.filters.like);
+    find(`[data-filter=${name}]`).disabled = Boolean(place.filters.like || place.filters.shows);
   }
   for (const button of findAll('[data-part]')) {
     button.ariaCurrent = String(button.dataset.part === place.part);
@@ -115,7 +115,8 @@ async function refreshView() {
   if (!id || place.reviewing) return;
   viewing = region.ariaBusy = 'true';
   await saving;
-  const view = await post(`desk/${id}/view`, { part, filters, page }).catch((error) => ({
+  const [route, body] = codebookViews[part]?.(place) ?? ['view', { part, filters, page }];
+  const view = await post(`desk/${id}/${route}`, body).catch((error) => ({
     html: note(error.message),
   }));
   if (asked !== viewTurn) return;
@@ -193,7 +194,7 @@ attempt('click', '[data-unlabel]', async ({ dataset }) => {
   await refreshView();
 });
 on('click', '[data-collection]', ({ dataset }) => go({ ...START, id: dataset.collection }));
-on('click', '[data-part]', ({ dataset }) => go({ part: dataset.part, page: 0 }));
+on('click', '[data-part]', ({ dataset }) => go({ part: dataset.part, page: 0, teaching: false }));
 on('click', '[data-open]', ({ dataset }) => go({ reviewing: true, meme: Number(dataset.open) }));
 on('click', '[data-page]', ({ dataset }) => {
   go({ page: Number(dataset.page) });
@@ -210,6 +211,7 @@ on('input', '[data-filter]', (control) => {
   const least = Math.min(1, Math.max(0, Number(value) || 0));
   const given = type === 'checkbox' ? checked : type === 'number' ? least : value;
   place = { ...place, page: 0, filters: { ...place.filters, [control.dataset.filter]: given } };
+  if (type === 'search') showControls();
   clearTimeout(viewTimer);
   viewTimer = setTimeout(() => (remember({}), refreshView()), type === 'search' ? TYPING_PAUSE : 0);
 });
