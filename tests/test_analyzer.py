@@ -139,7 +139,7 @@ def test_the_library_imports_no_heavy_framework(pipeline):
 
 def test_the_analyzer_shows_only_the_documented_calls(analyzer):
     public = {name for name in dir(analyzer) if not name.startswith("_")}
-    assert public == {"analyze", "analyze_many", "revise", "using"}
+    assert public == {"analyze", "analyze_many", "revise", "second_opinions", "using"}
 
 
 def test_decoded_frames_give_the_result_of_their_file(pipeline):

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from memeapp.opinions.cells import COLUMNS as OPINION_COLUMNS
+from memeapp.opinions.cells import opinion_cells
 from memeapp.schema.migrations import RESULT_FORMAT
 from memeapp.schema.results import Analysis, Choice, Verdict
 from memeapp.schema.tasks import OWN, Task, all_tasks, own_task
@@ -31,6 +33,7 @@ def column_types(
         types |= _task_columns(task)
     return types | {
         **{"faces": int, "expressions": str, "width": int, "height": int},
+        **OPINION_COLUMNS,
         **{"post": str, "language": str, "path": str, "sha256": str},
         **{"notes": str, "bundles": str, "options": str},
         **{metadata_column(title): kind for title, kind in (metadata or {}).items()},
@@ -82,6 +85,7 @@ def flat(result: Analysis) -> dict[str, Any]:
     }
     for task, verdict in result.verdicts.items():
         row |= _cells(task, verdict)
+    row |= opinion_cells(result.second_opinion)
     if result.faces is not None:
         row["faces"] = len(result.faces)
         row["expressions"] = " ".join(face.expression.label for face in result.faces)

@@ -13,6 +13,7 @@ from typing import IO, Any
 from memeapp.batch import sheets
 from memeapp.batch.columns import column_types, custom_labels, flat, metadata_titles, printable
 from memeapp.batch.tables import as_text_cell, from_text_cell
+from memeapp.schema.encodings import encoding_of
 from memeapp.schema.errors import InputError, UsageError
 from memeapp.schema.migrations import check_result_format
 from memeapp.schema.results import Analysis
@@ -56,13 +57,13 @@ class Lines:
     def flat_line(self, row: Mapping[str, Any]) -> str:
         return self._joined(map(row.get, self._columns)) if self._separator else _table_line(row)
 
-    def changed(self, line: bytes, **values: str) -> bytes:
+    def changed(self, line: bytes, **values: Any) -> bytes:
         """A line of this format, with other values for some keys."""
         if not self._separator:
             return json.dumps(json.loads(line) | values).encode() + b"\n"
-        cells = list(map(from_text_cell, self._cells(line)))
+        cells: list[Any] = list(map(from_text_cell, self._cells(line)))
         for name, value in values.items():
-            cells[self._columns.index(name)] = printable(value)
+            cells[self._columns.index(name)] = printable(value) if isinstance(value, str) else value
         return self._joined(cells).encode()
 
     def is_whole(self, line: bytes) -> bool:
@@ -126,6 +127,9 @@ def _table_line(row: Mapping[str, Any]) -> str:
         row.get("faces", "-"),
         " ".join([*tags, row["text"] or ""]),
     )
+    if model := row.get("second_opinion_model"):
+        verdict = "flagged" if row["second_opinion_flagged"] else "not flagged"
+        line += f"  second opinion, by {model}: {verdict}. {row['second_opinion_reason'] or ''}\n"
     return line + (textwrap.indent(f"note: {row['notes']}\n", "  ") if row["notes"] else "")
 
 
@@ -208,7 +212,7 @@ def _text(path: Path) -> IO[str]:
     """PowerShell's ">" saves UTF-16, and Excel a code page."""
     with path.open("rb") as file:
         start = file.read(4 if format_of(path) == "jsonl" else 4_000_000) + file.readline(100_000)
-    encoding = "ascii" if start.isascii() else sheets.encoding_of(start)
+    encoding = "ascii" if start.isascii() else encoding_of(start)
     return path.open(encoding=encoding.replace("ascii", "utf-8"), errors="replace", newline="")
 
 

@@ -1,7 +1,7 @@
 """A result file that grows as results come, and that the same command can pick up again."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +9,12 @@ from typing import IO, Any
 
 from filelock import FileLock, Timeout
 
+from memeapp.batch.amending import Amendments
 from memeapp.batch.columns import column_types, flat, printable
-from memeapp.batch.formats import Lines, format_of, read_results
+from memeapp.batch.formats import Lines, Stored, format_of, read_results
 from memeapp.batch.names import LOCK_ENDING
 from memeapp.batch.resuming import Edits, Known
-from memeapp.batch.whole_files import revise_parquet, write_xlsx
+from memeapp.batch.whole_files import amend_parquet, revise_parquet, write_xlsx
 from memeapp.runtime.files import replacing
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis
@@ -43,6 +44,7 @@ class Output:
     on_screen = False
     resumable = True  # then results record where their files really are
     replaces = False  # `start` erases earlier results
+    can_amend = False  # it has `written` and `amend`
 
     def check(self, edits: Edits, adds: bool) -> None:
         """Refuses, before any work is done, what it cannot take."""
@@ -51,6 +53,13 @@ class Output:
         """Called once, when the first result is ready or there is nothing to do."""
 
     def write(self, result: Analysis) -> None:
+        raise NotImplementedError
+
+    def written(self) -> Iterator[Stored]:
+        """Ends the writing, and gives all that it holds."""
+        raise NotImplementedError
+
+    def amend(self, amendments: Amendments) -> None:
         raise NotImplementedError
 
     def close(self, complete: bool) -> None:
@@ -78,6 +87,7 @@ class LinesFile(Output):
     def __init__(self, path: Path, format_: str, run: Run, overwrite: bool) -> None:
         self.path, self._lines = path, Lines(format_, run.custom, run.metadata)
         self._file: IO[bytes] | None = None
+        self.can_amend = format_ != "table"
         self.replaces = overwrite and _filled(path)
         self._fresh = overwrite or self._holds_no_result()
         if not self._fresh:
@@ -97,6 +107,19 @@ class LinesFile(Output):
     def write(self, result: Analysis) -> None:
         assert self._file
         _write_all(self._file, self._lines.line(result))
+
+    def written(self) -> Iterator[Stored]:
+        self.close(True)
+        return read_results(self.path)
+
+    def amend(self, amendments: Amendments) -> None:
+        def amended(index: int, line: bytes) -> bytes:
+            if (change := amendments.get(index)) is None:
+                return line
+            is_flat = bool(self._lines.header())
+            return self._lines.changed(line, **change.cells if is_flat else change.keys)
+
+        self._rewrite(amended)
 
     def close(self, complete: bool) -> None:
         if self._file:
@@ -128,20 +151,26 @@ class LinesFile(Output):
                 file.truncate(file.tell() - len(tail))
 
     def _revise(self, edits: Edits) -> None:
-        """Other lines are copied as they are, with whatever the user added to them."""
+        def revised(index: int, line: bytes) -> bytes:
+            if item := edits.get(index):
+                return self._lines.changed(line, source=item.source, path=item.place)
+            return b"" if index in edits else line
+
+        self._rewrite(revised)
+
+    def _rewrite(self, change: Callable[[int, bytes], bytes]) -> None:
+        """A line at a time, so that whatever the user added to one stays."""
         with replacing(self.path) as new, new.open("wb") as copy, self.path.open("rb") as file:
             copy.write(file.readline() if self._lines.header() else b"")
             for index, line in enumerate(line for line in file if line.strip(b", \t\r\n")):
-                if index not in edits:
-                    copy.write(line)
-                elif item := edits[index]:
-                    copy.write(self._lines.changed(line, source=item.source, path=item.place))
+                copy.write(change(index, line))
 
 
 class WholeFile(Output):
     """A format that cannot grow. New results wait in a JSON Lines file beside it."""
 
     format_: str
+    can_amend = True
 
     def __init__(self, path: Path, run: Run, overwrite: bool) -> None:
         self.path, self._run, self._overwrite, self._started = path, run, overwrite, False
@@ -200,6 +229,14 @@ class WholeFile(Output):
 class ParquetFile(WholeFile):
     format_ = "parquet"
 
+    def written(self) -> Iterator[Stored]:
+        self.close(True)
+        self._started = False
+        return read_results(self.path)
+
+    def amend(self, amendments: Amendments) -> None:
+        amend_parquet(self.path, amendments)
+
     def _revise(self, edits: Edits) -> None:
         revise_parquet(self.path, edits, (), self._run.columns)
 
@@ -219,6 +256,17 @@ class Workbook(WholeFile):
                 f"{self.path} lacks some of these results, and adding to a workbook would lose "
                 f"what you did in it. {_ADVICE}"
             )
+
+    def written(self) -> Iterator[Stored]:
+        return read_results(self.path) if self._finished else self._waiting.written()
+
+    def amend(self, amendments: Amendments) -> None:
+        if self._finished:
+            raise InputError(
+                f"{self.path} lacks some of these second opinions, and adding to a workbook would "
+                f"lose what you did in it. The answers are kept. {_ADVICE}"
+            )
+        self._waiting.amend(amendments)
 
     def _finish(self, complete: bool) -> bool:
         if complete:

@@ -63,6 +63,12 @@ class Batch:
             self._remember(digest, result)
         return replace(result, source=item.source)
 
+    def recall(self, item: Item) -> Analysis:
+        """After a run: a result of it once more, or one of an earlier run made again."""
+        repeats = self.repeats
+        result, self.repeats = self.analyze(item), repeats
+        return result
+
     def with_comparisons(self, items: Sequence[Item]) -> list[Item]:
         """Marks the pictures to be read although they have a caption: all, if a sample disagrees."""
         captioned = [item for item in items if item.text]

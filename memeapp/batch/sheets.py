@@ -10,19 +10,7 @@ from memeapp.schema.errors import InputError
 
 Record = tuple[int, list[str]]  # its first line, counted from 1, and its cells
 SEPARATORS = ",;\t|"
-# Unicode, and the code pages in which Excel for Windows saves a "CSV".
-_ENCODINGS = (
-    "ascii utf-8 utf-8-sig utf-16 utf-16-le cp874 cp932 cp949 gb18030 big5hkscs "
-    "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256"
-).split()
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-
-def encoding_of(content: bytes) -> str:
-    import chardet
-
-    found = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)
-    return (found["encoding"] or "utf-8").lower()
 
 
 def is_workbook(content: bytes) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 from memeapp.batch import sheets, telegram
 from memeapp.batch.names import is_link, names_picture
 from memeapp.batch.sheets import Record
+from memeapp.schema.encodings import encoding_of
 from memeapp.schema.errors import InputError
 
 _VAGUE_COLUMNS = ("source", "name")  # as often a site or an author
@@ -99,7 +100,7 @@ def read_table(path: Path, file_columns: Sequence[str] = FILE_COLUMNS) -> Table:
         return _from_workbook(path, file_columns)
     if _JSON.match(content[:200].replace(b"\0", b"")):
         return _from_telegram(path, telegram.Export(content, path))
-    encoding = sheets.encoding_of(content)
+    encoding = encoding_of(content)
     try:
         text = content.decode(encoding)
     except UnicodeError as error:

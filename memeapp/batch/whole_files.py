@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from memeapp.batch.amending import Amendments
 from memeapp.batch.columns import flat, printable
 from memeapp.batch.resuming import Edits
 from memeapp.runtime.files import replacing
@@ -53,6 +54,32 @@ def revise_parquet(
         _write_parquet(
             new, path if path.exists() and path.stat().st_size else None, edits, added, columns
         )
+
+
+def amend_parquet(path: Path, amendments: Amendments) -> None:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    with (
+        replacing(path) as new,
+        parquet.ParquetFile(path) as file,
+        parquet.ParquetWriter(new, file.schema_arrow, compression="zstd") as writer,
+    ):
+        start = 0
+        for batch in file.iter_batches(_GROUP):
+            indices = range(start, start := start + len(batch))
+            changed = {
+                n: amendments[index] for n, index in enumerate(indices) if index in amendments
+            }
+            for name in (*next(iter(changed.values())).cells, "result") if changed else ():
+                cells, field = batch[name].to_pylist(), batch.schema.field(name)
+                for number, amendment in changed.items():
+                    is_whole = name == "result"
+                    whole = is_whole and json.dumps(json.loads(cells[number]) | amendment.keys)
+                    cells[number] = whole or amendment.cells[name]
+                place = batch.schema.get_field_index(name)
+                batch = batch.set_column(place, field, pa.array(cells, field.type))
+            writer.write_batch(batch)
 
 
 def _write_parquet(

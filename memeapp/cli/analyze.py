@@ -14,7 +14,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from memeapp.analyzer import Analyzer, pipeline_of
+from memeapp.analyzer import Analyzer, large_model_of, pipeline_of
 from memeapp.batch.captions import UNLIKE, CaptionTable
 from memeapp.batch.formats import Lines, format_for
 from memeapp.batch.inputs import Inputs, Item, with_wildcards
@@ -23,6 +23,8 @@ from memeapp.batch.output import Output, Run, Stream, alone, open_output
 from memeapp.batch.resuming import Edits, Plan, distinct, plan_for
 from memeapp.batch.runner import Batch
 from memeapp.cli import say
+from memeapp.cli.opinion_arguments import opinion_arguments
+from memeapp.cli.opinions import Opinions
 from memeapp.collection import joining
 from memeapp.collection.database import Database, is_database
 from memeapp.pipeline.pipeline import Pipeline
@@ -42,7 +44,8 @@ def run(options: Namespace) -> int:
     if sum(t.has_posts for t in (captions, metadata) if t) + (options.post is not None) > 1:
         raise UsageError("Give the posts in one way: by --post, or in one table's post column.")
     collects = format_ == "db" or bool(options.output and is_database(options.output))
-    pipeline = pipeline_of(Analyzer(**_arguments(options)))
+    analyzer = Analyzer(**_arguments(options), **opinion_arguments(options))
+    pipeline, opinions = pipeline_of(analyzer), Opinions(options, large_model_of(analyzer))
     stamp = pipeline.recorded_options | _caption_stamp(options, captions)
     if metadata and options.output and not collects:  # a collection takes any number of tables
         stamp["metadata"] = _digest(metadata.content)
@@ -54,20 +57,24 @@ def run(options: Namespace) -> int:
         if isinstance(items, list):
             posted = metadata.given_to(metadata.memes_among(items)) if metadata else items
             items = _for_collection(options.output, posted) if collects else posted
+            opinions.note(items)
             follows = not captions and (collects or not metadata)
             plan = plan_for(items, output.known, batch.inputs, follow_moves=follows)
             plan.done += not paths and any(not each.place for each in output.known)
             output.check(plan.edits, adds=bool(plan.todo) or not (paths or plan.done))
             items = batch.with_comparisons(plan.todo)
         if paths:
-            results = _results(options, pipeline, batch, items, output.resumable)
+            results = _results(options, pipeline, batch, opinions.noted(items), output.resumable)
         else:
             beside = pipeline.beside(options.post)
             results = iter([] if plan.done else [beside.analyze(None, options.text or "")])
+        results = opinions.beside(results, batch, output, format_, bool(paths))
         stamped = (replace(result, options=stamp) for result in results)
         counts = _write(
             stamped, output, plan.edits, len(items) if isinstance(items, list) else None
         )
+        if not collects:
+            opinions.give_to(output, stamp)
     notes = [*_skipped(batch.inputs), *(n for t in (captions, metadata) if t for n in t.notes())]
     if metadata and collects:
         with closing(Database(options.output)) as database:
@@ -75,6 +82,7 @@ def run(options: Namespace) -> int:
     for note in notes:
         say(note)
     _summarise(counts, plan, batch)
+    opinions.finish(options.output if collects else None)
     return int(bool(counts["failed"] or plan.failed or plan.unreadable))
 
 

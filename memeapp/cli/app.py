@@ -1,6 +1,5 @@
 """`memeapp app`."""
 
-import ipaddress
 import os
 import secrets
 import signal
@@ -8,6 +7,7 @@ import sys
 from argparse import Namespace
 
 from memeapp.analyzer import Analyzer, pipeline_of
+from memeapp.opinions.server import is_loopback
 from memeapp.schema.errors import UsageError
 
 
@@ -16,7 +16,7 @@ def run(options: Namespace) -> int:
         raise UsageError("--share needs the network, which --offline forbids.")
     if options.port is not None and not 0 < options.port < 65536:
         raise UsageError("--port must be between 1 and 65535.")
-    exposed = options.share or not _is_loopback(options.host)
+    exposed = options.share or not is_loopback(options.host)
     passwords = _passwords(options, exposed)
     pipeline = pipeline_of(Analyzer(device=options.device, offline=options.offline))
     pipeline.load()
@@ -48,10 +48,3 @@ def _passwords(options: Namespace, exposed: bool) -> dict[str, str]:
     if unknown := set(options.owner or ()).difference(passwords):
         raise UsageError(f'The owner "{min(unknown)}" has no account. Add it with --auth.')
     return passwords
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return False

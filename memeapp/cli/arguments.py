@@ -6,6 +6,7 @@ from pathlib import Path
 from memeapp import __version__
 from memeapp.cli.codebook_arguments import add_codebook_commands
 from memeapp.cli.collection_arguments import add_collection_commands
+from memeapp.cli.opinion_arguments import add_opinion_options
 from memeapp.schema.options import DATE_ORDERS, DEVICES, FORMATS, OCR_ENGINES, PARTS
 
 
@@ -110,6 +111,7 @@ def _analyze(command: argparse.ArgumentParser) -> None:
         help="such as misogyny=0.2, or risk=0.7",
     )
     command.add_argument("--ray", metavar="ADDRESS", help='a Ray cluster, "auto" or "local"')
+    add_opinion_options(command, budget=True)
     _machine(command)
 
 

@@ -18,6 +18,7 @@ from memeapp.collection.corrections import Corrections
 from memeapp.collection.database import Database, is_database
 from memeapp.collection.decisions import Decisions
 from memeapp.collection.memes import Entry, Memes
+from memeapp.opinions.cells import opinion_in
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis, Caption, Choice, Flag, Verdict, verdict_fields
 from memeapp.schema.tasks import Task, all_tasks
@@ -114,6 +115,7 @@ def _from_row(row: Mapping[str, Any]) -> Analysis:
         **fields,
         text=Caption(row["text"] or "") if row["status"] == "ok" else None,
         reasons=None if row.get("flagged") is None else tuple(row.get("reasons", "").split()),
+        second_opinion=opinion_in(row),
         notes=(row["notes"],) if row["notes"] else (),
         metadata={title: row[name] for name, title in metadata_titles(row).items()} or None,
         bundles=json.loads(row["bundles"]),

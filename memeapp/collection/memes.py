@@ -16,6 +16,7 @@ from memeapp.collection.metadata import MetadataIndex
 from memeapp.collection.standing import numbers_of
 from memeapp.collection.vectors import VectorIndex
 from memeapp.collection.words import WordIndex, file_name
+from memeapp.opinions.verdict import with_opinion, without_opinion
 from memeapp.schema.errors import InputError
 from memeapp.schema.features import Features
 from memeapp.schema.results import Analysis
@@ -34,7 +35,7 @@ class Entry:
     @property
     def key(self) -> bytes | None:
         """A result that does not name its file and content is known by what it says."""
-        result = self.result
+        result = without_opinion(self.result)
         if self.place and result.sha256:
             return None
         seen = result.features.picture if result.features else None
@@ -106,9 +107,9 @@ class Memes:
         return self._where("place IS NOT NULL AND sha256", sha256)
 
     def add(self, entries: Iterable[Entry]) -> list[int]:
-        """The number of each one's meme. One that is here already is left as it is."""
+        """The number of each one's meme. One that is here already only takes a second opinion."""
         with self._database.writing() as sql:
-            ids, new = [], dict[int, Analysis]()
+            ids, new, opinions = [], dict[int, Analysis](), {}
             for entry in entries:
                 key, place = entry.key, entry.place and os.fsencode(entry.place)
                 where = "key = ?" if key else "current AND place = ? AND sha256 = ?"
@@ -116,8 +117,12 @@ class Memes:
                 found = sql.execute(f"SELECT id FROM memes WHERE {where}", sought).fetchone()
                 ids.append(found[0] if found else self._inserted(entry, key))
                 new |= {} if found else {ids[-1]: entry.result}
+                if found and entry.result.second_opinion:
+                    opinions[found[0]] = entry.result.second_opinion
             self._write(new, {})
             self._arrays.put("current", list(new), 1)
+            again = self.each(list(opinions), features=False)
+            self.update({meme.id: with_opinion(meme.result, opinions[meme.id]) for meme in again})
         return ids
 
     def retire(self, memes: Sequence[int]) -> None:

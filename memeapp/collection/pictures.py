@@ -26,6 +26,12 @@ class PictureFiles:
     def content(self, meme: Meme) -> bytes:
         return self._read(meme)[1]
 
+    def checked(self, meme: Meme) -> bytes:
+        """The content, which for a result without a digest must at least have its shape."""
+        if not meme.result.sha256:
+            self.picture(meme)
+        return self.content(meme)
+
     def item(self, meme: Meme) -> Item:
         """For code that reads the file itself."""
         if not meme.result.sha256:

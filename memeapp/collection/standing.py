@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
+from memeapp.collection.database import storable
+from memeapp.opinions.verdict import without_opinion
 from memeapp.schema.results import Analysis, Choice, Flag, Verdict
 from memeapp.schema.tasks import TASKS
-from memeapp.verdicts.risk import risk_of
+from memeapp.verdicts.risk import is_in_doubt, risk_of
 from memeapp.verdicts.rules import RiskRule
 
 REASON = "reason="  # starts the name of a column that marks one kind of flag
+OPINION = "opinion="  # starts the name of the column for a large model: whether it flags a meme
+OWN_FLAG = "own_flag"  # of a meme with a second opinion: whether the fast models flag it
+DISPUTED = "disputed"  # the two differ
 
 
 @dataclass(frozen=True)
@@ -19,12 +24,13 @@ class Standing:
 
 
 def standing_of(result: Analysis, verdicts: dict[str, Verdict] | None = None) -> Standing:
+    verdicts = verdicts or result.verdicts
     counting = {
         name: (verdict, level)
-        for name, verdict in (verdicts or result.verdicts).items()
+        for name, verdict in verdicts.items()
         if isinstance(verdict, Flag) and name in TASKS and (level := TASKS[name].risk_from)
     }
-    unsure = any(verdict.unsure for verdict, _ in counting.values())
+    unsure = is_in_doubt(verdicts)
     if result.risk is not None or not counting:
         return Standing(bool(result.flagged), result.reasons or (), unsure, result.risk)
     # A graded task's score is that of level 1, so it is lowered to the level that was reached.
@@ -51,6 +57,10 @@ def numbers_of(result: Analysis) -> dict[str, float]:
         numbers["risk"] = standing.risk
     for reason in standing.reasons:
         numbers[REASON + reason] = True
+    if (opinion := result.second_opinion) and opinion.flagged is not None:
+        own = bool({*standing_of(without_opinion(result), verdicts).reasons} - {"blocklist"})
+        numbers[OPINION + storable(opinion.model)] = opinion.flagged
+        numbers |= {OWN_FLAG: own, DISPUTED: own != opinion.flagged}
     for name, verdict in verdicts.items():
         if isinstance(verdict, Choice):
             # Each category of a user's own has a mark, as only the columns tell what they are.

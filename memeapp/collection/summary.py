@@ -8,7 +8,7 @@ from memeapp.collection.arrays import Arrays, Mask
 from memeapp.collection.database import Database
 from memeapp.collection.groups import originals, template_bundle
 from memeapp.collection.queries import DECISIONS, decided
-from memeapp.collection.standing import REASON
+from memeapp.collection.standing import DISPUTED, OPINION, OWN_FLAG, REASON
 from memeapp.collection.vectors import VectorIndex
 from memeapp.schema.tasks import OWN, PART_TITLES, SENTIMENTS, TASKS, Task, all_tasks, own_task
 
@@ -78,6 +78,8 @@ class Summary:
             found |= labelled or {task.name: title}
         if f"{REASON}blocklist" in self._arrays.names():
             found[f"{REASON}blocklist"] = "On the blocklist"
+        if DISPUTED in self._arrays.names():
+            found[DISPUTED] = "The second opinion differs"
         return found
 
     def sorts(self) -> dict[str, str]:
@@ -132,6 +134,19 @@ class Summary:
             cleared = ~arrays.marked("flagged") & ~arrays.marked("failed")
             found.append(self.agreed("not flagged", np.zeros_like(cleared), cleared))
         return [each for each in found if each.reviewed]
+
+    def agreement_by_model(self) -> list[tuple[Agreement, Agreement]]:
+        """With the fast models and with each large one, on the memes that it answered."""
+        arrays, found = self._arrays, []
+        with self._database.reading():
+            own = arrays.marked(OWN_FLAG)
+            for name in (name for name in arrays.names() if name.startswith(OPINION)):
+                flagged, answered = arrays.marked(name), ~np.isnan(arrays[name])
+                ours = self.agreed("memeapp", own & answered, ~own & answered)
+                found.append(
+                    (ours, self.agreed(name.removeprefix(OPINION), flagged, ~flagged & answered))
+                )
+        return [pair for pair in found if pair[0].reviewed]
 
     def agreed(self, kind: str, flagged: Mask, cleared: Mask | None = None) -> Agreement:
         """To remove or escalate agrees with a flag, and to keep with a meme that was cleared.

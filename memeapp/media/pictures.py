@@ -99,6 +99,10 @@ def turned(pixels: Pixels, transpose: bool, flip_across: bool, flip_down: bool) 
     return pixels
 
 
+def as_jpeg(pixels: Pixels, quality: int) -> bytes:
+    return cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
 def tiles(length: int, longest: int, overlap: int) -> list[tuple[int, int]]:
     """Equal overlapping spans that cover a length, as few as possible."""
     count = max(1, math.ceil((length - overlap) / (longest - overlap)))

@@ -4,11 +4,10 @@ import base64
 from pathlib import Path
 from typing import Any
 
-import cv2
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from memeapp.media.pictures import Picture
+from memeapp.media.pictures import Picture, as_jpeg
 from memeapp.pages import wording
 from memeapp.pages.wording import count_of as count_of
 from memeapp.schema.tasks import flags_of, task_named
@@ -46,7 +45,7 @@ def render(page: str, macro: str, *arguments: Any) -> str:
 
 def jpeg(picture: Picture, longest: int) -> bytes:
     pixels = picture.scaled(min(1, longest / max(picture.width, picture.height)))
-    return cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
+    return as_jpeg(pixels, 82)
 
 
 def data_uri(picture: Picture, longest: int) -> Markup:

@@ -44,6 +44,10 @@ def why(result: Analysis) -> str:
 
     if standing.flagged:
         return " · ".join(map(worded, standing.reasons)) or "Flagged"
+    if result.second_opinion and result.second_opinion.overruled:
+        return "Cleared by the second opinion · " + " · ".join(
+            map(worded, result.second_opinion.overruled)
+        )
     if not scores:
         return "Not judged for harm"
     nearest = max(scores, key=scores.__getitem__)

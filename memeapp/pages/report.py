@@ -33,7 +33,10 @@ def overview(collection: Collection) -> str:
     """The charts and how often reviewers agreed, which the app shows too."""
     summary = collection.summary
     agreement = [(kind_title(each.kind), each) for each in summary.agreement()]
-    return pages.render("report", "overview", summary.remarks(), summary.charts(), agreement)
+    models = Markup(pages.render("opinions", "agreement", summary.agreement_by_model()))
+    return pages.render(
+        "report", "overview", summary.remarks(), summary.charts(), agreement, models
+    )
 
 
 def report(collection: Collection, name: str, pictures: bool = True) -> str:

@@ -55,6 +55,8 @@ def lead(result: Analysis) -> str:
     why = ", ".join(reasons).lower()
     if result.flagged:
         return f"Flagged: {why}" if why else "Flagged"
+    if result.second_opinion and result.second_opinion.overruled:
+        return "Cleared by the second opinion"
     return "Not flagged overall" if has_harm(result) else "Not flagged"
 
 

@@ -10,6 +10,8 @@ OCR_ENGINES = ("default", "easyocr", "tesseract")
 DATE_ORDERS = ("day-first", "month-first")
 PERIODS = ("day", "week", "month", "year")
 FORMATS = ("table", "jsonl", "csv", "tsv", "parquet", "xlsx")
+OLLAMA = "http://127.0.0.1:11434/v1"  # where a second opinion comes from, unless the user says
+SHARE = 0.3  # of the memes, that get one
 
 
 def listed(names: str | Iterable[str] | None) -> tuple[str, ...]:

@@ -121,6 +121,8 @@ class SecondOpinion:
     flagged: bool | None = None
     labels: dict[str, Any] = field(default_factory=dict)
     reason: str | None = None
+    policy: Annotated[str | None, _ONLY_IF_SET] = None  # a digest of the rules that it was given
+    overruled: Annotated[tuple[str, ...] | None, _ONLY_IF_SET] = None  # our reasons, if it cleared
 
 
 @model

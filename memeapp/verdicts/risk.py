@@ -45,5 +45,10 @@ def assess(
     return Assessment(flagged=True, risk=risk, reasons=tuple(present or ranked[:1]))
 
 
+def is_in_doubt(verdicts: Mapping[str, Verdict]) -> bool:
+    """Whether an answer that counts toward risk is unsure."""
+    return any(v.unsure for name, v in verdicts.items() if name in TASKS and TASKS[name].risk_from)
+
+
 def _counts(verdict: Verdict, level: int | None) -> bool:
     return bool(level and isinstance(verdict, Flag) and verdict.reaches(level))

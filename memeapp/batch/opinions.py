@@ -1,0 +1,110 @@
+"""Second opinions on a run's memes, once all their fast results are out."""
+
+import math
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from memeapp.batch.amending import Amendment
+from memeapp.batch.formats import Stored
+from memeapp.batch.inputs import Item
+from memeapp.batch.output import Output
+from memeapp.batch.runner import Batch
+from memeapp.opinions.cells import opinion_in
+from memeapp.opinions.choosing import need, need_of
+from memeapp.opinions.question import Case, NoAnswer
+from memeapp.opinions.rounds import Round
+from memeapp.opinions.verdict import UNANSWERED
+from memeapp.schema.results import Analysis, Caption
+from memeapp.schema.tasks import TASKS
+
+
+class Following:
+    """Notes a run's memes as they pass, and asks about the neediest when all have."""
+
+    def __init__(self, round_: Round, batch: Batch, items: Mapping[str, Item]) -> None:
+        """`items` are by place, as a table writes it. They may still be coming."""
+        self.round, self._batch, self._items = round_, batch, items
+        self._needs: list[float] = []
+
+    def passing(self, results: Iterable[Analysis]) -> Iterator[Analysis]:
+        for result in results:
+            self._needs.append(need_of(result))
+            yield result
+
+    def at_once(self, results: Iterable[Analysis]) -> Iterator[Analysis]:
+        """Each result once, when all have their opinions."""
+        yield from self.round.all_of(list(map(self._case, self._items.values(), results)))
+
+    def again(self) -> Generator[Analysis]:
+        """For a stream, which all items have passed: each chosen result a second time."""
+        items = list(self._items.values())
+        chosen = (items[place] for place in self.round.choose(self._needs))
+        cases = ((item, self._case(item, self._batch.recall(item))) for item in chosen)
+        with closing(self.round.ask(cases)) as replies:
+            yield from (replace(result, metadata=item.metadata) for item, _, result in replies)
+
+    def amend(self, output: Output) -> None:
+        """For a file: the results of this run's memes, with those that an earlier run wrote."""
+        needs = [_need(each.row) if self._item(each) else math.nan for each in output.written()]
+        chosen: dict[int, Any] = dict.fromkeys(self.round.choose(needs))
+        for index, stored in enumerate(output.written()):
+            if index in chosen and not self.round.is_answered(opinion_in(stored.row)):
+                chosen[index] = self._item(stored), _slim(stored)
+
+        def cases() -> Iterator[tuple[int, Case]]:
+            for index, (item, result) in (pair for pair in chosen.items() if pair[1]):
+                is_whole = bool(result.frames)  # a table has no scenes, and escapes its captions
+                judged = result if is_whole else self._batch.recall(item)
+                yield index, self._case(item, replace(judged, sha256=result.sha256))
+
+        amendments = {}
+        try:
+            with closing(self.round.ask(cases())) as replies:
+                for index, reply, _ in replies:
+                    amendments[index] = Amendment.to(reply.given_to(chosen[index][1]))
+        finally:
+            if amendments:
+                output.amend(amendments)
+
+    def _item(self, stored: Stored) -> Item | None:
+        return self._items.get(stored.row.get("path") or "")
+
+    def _case(self, item: Item, result: Analysis) -> Case:
+        def picture() -> bytes | str:
+            content, sha256 = self._batch.inputs.meme(item)
+            if sha256 != result.sha256:
+                raise NoAnswer("the file has changed since it was analysed.")
+            return content
+
+        return Case(result, picture, item.text)
+
+
+def _need(row: Mapping[str, Any]) -> float:
+    if row.get("risk") is None:
+        return math.nan
+    unsure = any(row.get(f"{task.name}_unsure") for task in TASKS.values() if task.risk_from)
+    return float(need(row["risk"], unsure, "blocklist" in _reasons(row)))
+
+
+def _reasons(row: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple((row.get("reasons") or "").split())
+
+
+def _slim(stored: Stored) -> Analysis:
+    """No more than a question and an amendment need, as there may be very many."""
+    row, whole = stored.row, stored.result
+    own, _, _ = row["notes"].partition(UNANSWERED)
+    slim = Analysis(
+        notes=(own.strip(),) if own else (),
+        reasons=_reasons(row),
+        second_opinion=opinion_in(row),
+        **{name: row.get(name) for name in ("flagged", "risk", "sha256")},
+    )
+    if whole is None:
+        return slim
+    kept = {
+        name: getattr(whole, name) for name in "notes frames scenes post second_opinion".split()
+    }
+    return replace(slim, text=whole.text and Caption(whole.text.value), **kept)

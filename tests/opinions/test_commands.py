@@ -1,0 +1,126 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from memeapp import Collection
+from memeapp.batch.formats import read_results
+from memeapp.opinions.verdict import without_opinion
+from memeapp.pages.report import overview
+from tests.opinions.stand_in import MODEL, answer, words
+from tests.samples import HATEFUL, MEMEAPP, card
+
+pytestmark = pytest.mark.usefixtures("quick")
+REASON = "=1+1 <b>fine</b>\x1b[2J"
+ALL = ("--second-opinion-share", "100%")
+
+
+@pytest.fixture(autouse=True)
+def memes(quick, server):
+    """The large model differs from ours on each."""
+    Path("memes").mkdir()
+    card(HATEFUL.replace(" and", "\nand"), (600, 140)).save("memes/b.png")
+    card("GOOD MORNING", (360, 80)).save("memes/a.png")
+    server.reply = lambda request: answer("women" not in words(request)["caption"], REASON)
+
+
+def rows(path):
+    with Collection.open(path) as collection:
+        return {Path(result.source).name: result for result in collection}
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv", "out.parquet", "out.xlsx", "out.db"])
+def test_a_file_gets_one_result_a_meme_and_a_rerun_asks_nothing(cli, server, name):
+    for _ in range(2):
+        status, _, said = cli("analyze", "memes", "-o", name, *server.options)
+        assert status == 0 and len(server.requests) == 1, said
+    a, b = rows(name).values()
+    assert (a.flagged, a.second_opinion) == (False, None)
+    assert (b.flagged, b.reasons, b.second_opinion.model) == (False, (), MODEL)
+    assert (
+        b.second_opinion.reason.startswith("=1+1 <b>") and "misogyny" in without_opinion(b).reasons
+    )
+    assert not list(Path().glob("*.partial.jsonl"))
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.tsv", "out.parquet", "out.db"])
+def test_finished_results_gain_opinions_and_a_failure_loses_none(cli, server, name):
+    cli("analyze", "memes", "-o", name)
+    own, reply = rows(name), server.reply
+    server.reply = lambda _: "nonsense"
+    status, _, said = cli("analyze", "memes", "-o", name, *server.options, *ALL)
+    assert status == 0 and "0 of 2 chosen, 2 failed" in said
+    assert all("nonsense" in each.notes[-1] for each in rows(name).values())
+
+    server.reply = reply
+    assert "2 of 2 chosen." in cli("analyze", "memes", "-o", name, *server.options, *ALL)[2]
+    assert [each.flagged for each in rows(name).values()] == [True, False]
+    assert {name: without_opinion(each) for name, each in rows(name).items()} == own
+
+    server.reply = lambda _: "nonsense"
+    cli("analyze", "memes", "-o", name, *server.options, *ALL, "--second-opinion", "other")
+    assert [each.second_opinion.model for each in rows(name).values()] == [MODEL] * 2
+    assert [each.flagged for each in rows(name).values()] == [True, False]
+
+
+def test_what_a_user_added_to_a_line_stays(cli, server):
+    cli("analyze", "memes", "-o", "out.jsonl")
+    path = Path("out.jsonl")
+    path.write_text(path.read_text().replace('{"format"', '{"mine": 1, "format"'))
+    cli("analyze", "memes/b.png", "-o", path, *server.options, *ALL)
+    a, b = map(json.loads, path.read_text().splitlines())
+    assert (a["second_opinion"], b["second_opinion"]["flagged"], b["mine"]) == (None, False, 1)
+
+
+def test_a_file_has_every_fast_result_before_the_first_question(cli, server):
+    held, reply = [], server.reply
+    server.reply = lambda request: (
+        held.append(len(list(read_results(Path("o.parquet"))))) or reply(request)
+    )
+    cli("analyze", "memes", "-o", "o.parquet", *server.options)
+    assert held == [2]
+
+
+def test_a_stream_is_not_held_up_and_its_last_word_counts(server, own_home):
+    server.open.clear()
+    command = [*MEMEAPP, "analyze", "-", "--device", "cpu", "--format", "jsonl", *server.options]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+        run.stdin.write(b"memes/b.png\nmemes/a.png\n")
+        run.stdin.close()
+        lines = [run.stdout.readline(), run.stdout.readline()]
+        server.open.set()
+        lines += run.stdout.readlines()
+    said = [(each["source"], each["flagged"]) for each in map(json.loads, lines)]
+    assert said == [("memes/b.png", True), ("memes/a.png", False), ("memes/b.png", False)]
+    Path("saved.jsonl").write_bytes(b"".join(lines))
+    with Collection.open("saved.jsonl") as collection:
+        assert [bool(each.second_opinion) for each in collection] == [True, False]
+    assert (own_home / "second-opinions.db").exists()
+
+
+@pytest.mark.parametrize("meme", [["memes/a.png"], ["--text", "hello"]])
+def test_one_meme_gives_one_line(cli, server, meme):
+    status, printed, _ = cli("analyze", *meme, "--format", "jsonl", *server.options)
+    assert status == 0 and json.loads(printed)["reasons"] == ["second_opinion"]
+
+
+def test_a_table_shows_the_reason_as_text(cli, server):
+    printed = cli("analyze", "memes/a.png", *server.options)[1]
+    assert f"second opinion, by {MODEL}: flagged. =1+1 <b>fine</b>\\x1b[2J" in printed
+
+
+def test_a_budget_needs_a_model_and_a_sense(cli, server):
+    assert cli("analyze", "memes", *ALL)[0] == 2
+    for wrong in (("--second-opinion-share", "30"), ("--second-opinion-seconds", "nan")):
+        assert cli("analyze", "memes", *server.options, *wrong)[0] == 2
+
+
+def test_a_collection_shows_how_often_reviewers_agreed_with_each_model(cli, server):
+    cli("analyze", "memes", "-o", "day.db", *server.options, *ALL)
+    with Collection.open("day.db") as collection:
+        collection.decisions.decide(1, "keep", "reviewer")
+        collection.decisions.decide(2, "remove", "reviewer")
+        page = overview(collection)
+        assert "memeapp: 2 of 2" in page and f"{MODEL}: 0 of 2" in page
+        assert collection.to_pandas().second_opinion_flagged.tolist() == [True, False]
