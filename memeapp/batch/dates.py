@@ -101,8 +101,7 @@ def _order(
     shown: dict[str | None, tuple[int, str]] = {}
     for line, cell in cells.items():
         if (found := _year_last(cell, is_named)) and int(found[1]) != int(found[3]):
-            is_day_first = int(found[1]) > 12 or (found[2] == "." and int(found[3]) <= 12)
-            kind = day_first if is_day_first else month_first if int(found[3]) > 12 else None
+            kind = day_first if int(found[1]) > 12 else month_first if int(found[3]) > 12 else None
             shown.setdefault(kind, (line, cell))
     unclear = shown.pop(None, None)
     if len(shown) > 1:
@@ -112,6 +111,8 @@ def _order(
             "day comes first in some dates and second in others. Write them as 2024-03-31."
         )
     if unclear and not (shown or given):
+        if re.match(r"\d+ ?\.", unclear[1]):  # where dates have points, the day comes first
+            return day_first
         raise InputError(
             f'{unit} {unclear[0]}: the date "{unclear[1]}" in column "{title}" is ambiguous, as '
             f"the day or the month may come first. Say which, with --dates {day_first} or "

@@ -1,6 +1,7 @@
 """A table of posts: any columns about each picture, as numbers, dates or text."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +16,10 @@ from memeapp.schema.options import DATE_ORDERS
 
 Value = str | int | float | None
 MAX_COLUMNS = 300
-_MISSING = frozenset("- – ? na n/a #n/a nan nat none null".split())  # among numbers and dates
+# Among numbers and dates.
+_MISSING = frozenset("- – ? na n/a nan nat none null #n/a #div/0! #value! #ref!".split())
+_NUMBER = re.compile(r"-?[0-9][0-9.,]*")
+_MOST_GROUPS = 500  # different values, past which a column is no grouping
 _POST_LIKE = ("text", "message", "body", "content", "full_text", "caption")
 _EXACT = 15  # digits that a spreadsheet or a float keeps; a longer number is an id
 
@@ -34,6 +38,11 @@ class MetadataTable:
         self._table = table = read_table(path)
         if not table.rows:
             raise InputError(" ".join([f"{path} has no row that names a picture.", *table.notes]))
+        if table.titles.keys() >= {"item", "coder"}:
+            raise InputError(
+                f"{path} is a coder's sheet. Import it on the Validation page, or with "
+                '"memeapp sample import".'
+            )
         if len(table.titles) > MAX_COLUMNS:
             raise InputError(f"{path} has more than {MAX_COLUMNS} columns. Leave some out.")
         self.path, self._notes = path, list(table.notes)
@@ -134,13 +143,32 @@ class MetadataTable:
                 "thousands separators, or with another number of decimals."
             )
             return cells
-        line, example = next(iter(given.items()))
-        if not first and is_date_name(title) and re.search(r"\d", example) and ":" not in example:
-            self._notes.append(
-                f'{self.path}, {self._table.unit} {line}: "{example[:40]}" is not a whole date, so '
-                f'"{title}" is kept as text. Dates such as 2024-03-31 can be charted.'
-            )
-        return first or cells
+        if first:
+            return first
+        if {cell.lower() for cell in cells.values()} <= {"true", "false"}:
+            return {line: cell.lower() for line, cell in cells.items()}
+        if doubt := _doubt(title, given):
+            self._notes.append(f"{self.path}, {self._table.unit} {doubt[0]}: {doubt[1]}")
+        return cells
+
+
+def _doubt(title: str, cells: Mapping[int, str]) -> tuple[int, str] | None:
+    """About a column of text that may not be meant as it stands: a line, and what to say of it."""
+    others = [(line, cell) for line, cell in cells.items() if not _NUMBER.fullmatch(cell)]
+    kept = f'so "{title}" is kept as text.'
+    if others and len(others) <= len(cells) / 2:
+        return others[0][0], f'"{others[0][1][:40]}" is not a number, {kept}'
+    line, cell = next(iter(cells.items()))
+    if is_date_name(title) and re.search(r"\d", cell) and ":" not in cell:
+        return line, f'"{cell[:40]}" is not a whole date such as 2024-03-31, {kept}'
+    if len(set(cells.values())) > _MOST_GROUPS:
+        return None
+    spellings: dict[str, str] = {}
+    for line, cell in cells.items():
+        plain = unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
+        if (other := spellings.setdefault(plain, cell)) != cell:
+            return line, f'"{title}" has both "{other[:40]}" and "{cell[:40]}", as two groups.'
+    return None
 
 
 def _numbers(cells: Mapping[int, str], point: str, group: str) -> Mapping[int, Value] | None:

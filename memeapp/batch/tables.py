@@ -121,7 +121,10 @@ def _from_telegram(path: Path, export: telegram.Export) -> Table:
     ids = [int(cells["message_id"]) for cells in export.rows if cells["message_id"].isdecimal()]
     has_ids = len(set(ids)) == len(export.rows)  # each chat numbers its own messages
     numbers = ids if has_ids else range(1, len(export.rows) + 1)
-    rows = [Row(n, cells["file"], cells) for n, cells in zip(numbers, export.rows, strict=True)]
+    rows = [
+        Row(number, cells["file"], {name: _cleaned(cell) for name, cell in cells.items()})
+        for number, cells in zip(numbers, export.rows, strict=True)
+    ]
     titles = {name: name for name in telegram.COLUMNS}
     note = f"{path}: photos that Telegram left out of this export: {export.missing:,}."
     unit = "message" if has_ids else "picture"

@@ -7,6 +7,7 @@ from memeapp import __version__
 from memeapp.cli.codebook_arguments import add_codebook_commands
 from memeapp.cli.collection_arguments import add_collection_commands
 from memeapp.cli.opinion_arguments import add_opinion_options
+from memeapp.cli.study_arguments import add_study_commands
 from memeapp.schema.options import DATE_ORDERS, DEVICES, FORMATS, OCR_ENGINES, PARTS
 
 
@@ -26,6 +27,7 @@ def parser() -> argparse.ArgumentParser:
 
     add_collection_commands(commands)
     add_codebook_commands(commands)
+    add_study_commands(commands)
 
     adapt = commands.add_parser("adapt", help="refit the heads to your own labels")
     adapt.add_argument(

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from memeapp.schema.options import DEVICES
+from memeapp.schema.options import DEVICES, PERIODS
 
 
 def add_collection_commands(commands: Any) -> None:
@@ -33,12 +33,23 @@ def add_collection_commands(commands: Any) -> None:
     for name, help_ in (
         ("decisions", "who decided what, and when"),
         ("labels", "for memeapp adapt"),
+        ("sheet", "the validation sample, for a coder to fill in"),
+        ("answers", "what each coder said of the sample"),
     ):
         what.add_argument(f"--{name}", dest="what", action="store_const", const=name, help=help_)
 
     report = _command(commands, "report", "write one HTML page about a collection")
     report.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
     report.add_argument("--no-pictures", action="store_true", help="leave the thumbnails out")
+    report.add_argument(
+        "--verdict", action="append", default=[], help="one to chart; repeat it for more"
+    )
+    add_grouping(report, "a column of the metadata to chart by; repeat it for more")
+
+
+def add_grouping(command: argparse.ArgumentParser, help_: str) -> None:
+    command.add_argument("--by", action="append", default=[], metavar="COLUMN", help=help_)
+    command.add_argument("--per", type=str.lower, choices=PERIODS, help="for a column of dates")
 
 
 def add_where(command: argparse.ArgumentParser) -> None:

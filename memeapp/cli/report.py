@@ -5,6 +5,7 @@ from argparse import Namespace
 from memeapp.batch.columns import printable
 from memeapp.cli.export import opened
 from memeapp.pages.report import report
+from memeapp.pages.study import Charted
 from memeapp.runtime.files import replacing
 from memeapp.schema.errors import InputError
 
@@ -15,7 +16,8 @@ def run(options: Namespace) -> int:
             raise InputError(f"There are no results in {options.collection}.")
         if collection.database.path is None:
             collection.group()
-        page = report(collection, options.collection.name, not options.no_pictures)
+        charted = Charted(options.verdict, options.by, options.per)
+        page = report(collection, options.collection.name, not options.no_pictures, charted)
     with replacing(options.output) as scratch:
         scratch.write_text(page, encoding="utf-8")
     print(printable(f"Wrote {options.output}"))

@@ -24,6 +24,9 @@ from memeapp.collection.memes import Entry, Memes
 from memeapp.collection.metadata import MetadataIndex
 from memeapp.collection.queries import Found, Query, find
 from memeapp.collection.rescoring import Rescorer, batches, drop_unused_labels
+from memeapp.collection.study.methods import methods
+from memeapp.collection.study.shares import FIGURES, shares_named
+from memeapp.collection.study.validation import Validation
 from memeapp.collection.summary import Summary
 from memeapp.collection.themes import Theme, Themes
 from memeapp.collection.vectors import VectorIndex
@@ -40,8 +43,8 @@ Names = str | Iterable[str]
 class Collection:
     """Results to search, count and export.
 
-    Its methods and `codebook` are the library's. Its other attributes, and `find`, are for
-    memeapp's own interfaces, and may change in any release.
+    Its methods, `codebook` and `sample` are the library's. Its other attributes, and `find`, are
+    for memeapp's own interfaces, and may change in any release.
     """
 
     def __init__(self, database: Database) -> None:
@@ -50,6 +53,7 @@ class Collection:
         self.decisions, self.corrections = Decisions(database), Corrections(database)
         self.summary, self.metadata = Summary(database), MetadataIndex(database)
         self.codebook, self.themes = Codebook(database), Themes(database)
+        self.sample = Validation(database)
 
     @classmethod
     def open(cls, path: PathLike, *, create: bool = False) -> Self:
@@ -129,8 +133,24 @@ class Collection:
         """A row for each meme: the flat columns, its metadata and the decision on it."""
         return frames.to_pandas(self.database)
 
+    def shares(
+        self, verdicts: Names, *, by: Names = (), per: str | None = None, where: Names = ()
+    ) -> "pd.DataFrame":
+        """How many memes have each verdict, with 95% intervals, and corrected where coders checked."""
+        import pandas as pd
+
+        found = shares_named(self.database, verdicts, by, per, where)
+        rows = [row for each in found for row in each.rows()]
+        frame = pd.DataFrame(rows, columns=found[0].columns).astype(FIGURES)
+        frame.attrs["remarks"] = list(dict.fromkeys(r for each in found for r in each.remarks))
+        return frame
+
+    def methods(self) -> str:
+        """A paragraph for a paper: the versions, the validation sample and the intervals."""
+        return methods(self.database)
+
     def export(self, path: PathLike, what: str = "results") -> list[str]:
-        """The "results", "decisions" or "labels", by the file's ending. Returns any remarks."""
+        """The "results", "decisions", "labels", "sheet" or "answers". Returns any remarks."""
         path = Path(path).expanduser()
         if self.database.path and path.exists() and path.samefile(self.database.path):
             raise UsageError("That would overwrite the collection. Name another file.")

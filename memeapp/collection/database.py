@@ -27,7 +27,7 @@ TABLES = {
     "metadata": "(meme INTEGER, name TEXT, value, PRIMARY KEY (meme, name)) WITHOUT ROWID;"
     " CREATE INDEX metadata_by_value ON metadata (name, value)",
     # The validation sample: one row for how it was drawn, its memes in order, and coders' answers.
-    "draws": "(id INTEGER PRIMARY KEY, seed TEXT NOT NULL, questions TEXT NOT NULL,"
+    "draws": "(id INTEGER PRIMARY KEY, seed INTEGER NOT NULL, questions TEXT NOT NULL,"
     " last INTEGER NOT NULL, population INTEGER NOT NULL, at TEXT NOT NULL)",
     "sample": "(rank INTEGER PRIMARY KEY, meme INTEGER UNIQUE NOT NULL)",
     "answers": "(meme INTEGER, coder TEXT, question TEXT, answer TEXT, at TEXT NOT NULL,"

@@ -1,4 +1,4 @@
-"""Writes a collection's results, its history of decisions, or its labels to a file."""
+"""Writes a collection's results, its history of decisions, its labels or its sample to a file."""
 
 import csv
 import json
@@ -23,6 +23,7 @@ from memeapp.collection.decisions import Decisions
 from memeapp.collection.frames import result_columns, reviewed, table_columns, table_row
 from memeapp.collection.memes import Meme, Memes
 from memeapp.collection.pictures import PictureFiles
+from memeapp.collection.study import sheets
 from memeapp.collection.words import file_name
 from memeapp.runtime.files import replacing
 from memeapp.schema.errors import InputError, UsageError
@@ -31,6 +32,8 @@ ENDINGS = {
     "results": (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet", ".db"),
     "decisions": (".csv", ".tsv", ".xlsx", ".jsonl"),
     "labels": (".csv", ".zip"),
+    "sheet": (".csv", ".tsv", ".xlsx", ".zip"),
+    "answers": (".csv", ".tsv", ".xlsx"),
 }
 _HISTORY = "at reviewer decision note file source id opened step undoes blocklist".split()
 _LOST = "labels-without-pictures.csv"
@@ -45,10 +48,16 @@ def export(database: Database, path: Path, what: str = "results") -> list[str]:
         raise UsageError(f"Name a file for the {what} that ends in {', '.join(ENDINGS[what])}.")
     if path.exists() and ending == ".db":
         raise UsageError(f"{path} exists, and a collection is never overwritten.")
+    if path.exists() and what == "sheet":
+        raise UsageError(f"{path} exists, and may hold a coder's work. Name another file.")
     with replacing(path) as scratch:
         if what == "labels":
             return (_label_package if ending == ".zip" else _label_table)(database, scratch)
-        if what == "decisions":
+        if what == "sheet":
+            return (_sheet_package if ending == ".zip" else _sheet)(database, scratch, ending)
+        if what == "answers":
+            _write_rows(scratch, ending, sheets.columns(database), sheets.answer_rows(database))
+        elif what == "decisions":
             _write_rows(scratch, ending, _HISTORY, _history(database))
         else:
             _results(database, scratch, ending)
@@ -93,6 +102,35 @@ def _write_rows(
         writer = csv.writer(file, delimiter="\t" if ending == ".tsv" else ",")
         for cells in chain([names], (map(row.get, names) for row in rows)):
             writer.writerow(as_text_cell(printable(c)) if isinstance(c, str) else c for c in cells)
+
+
+def _sheet(database: Database, path: Path, ending: str) -> list[str]:
+    """It names each picture by its full path."""
+    rows = (row for _, row in sheets.blank_rows(database))
+    _write_rows(path, ending, [*sheets.columns(database), *sheets.SHOWN], rows)
+    return sheets.instructions(database)
+
+
+def _sheet_package(database: Database, path: Path, _: str) -> list[str]:
+    """The pictures come with it, under names that tell nothing."""
+    rows = []
+    with (
+        zipfile.ZipFile(path, "w") as package,
+        TemporaryDirectory() as scratch,
+        closing(PictureFiles()) as files,
+    ):
+        for number, (meme, row) in enumerate(sheets.blank_rows(database), 1):
+            ending = re.sub(r"[^\w.]", "", Path(file_name(meme.result.source)).suffix)[:8]
+            rows.append(row | {"file": f"pictures/{number:04}{ending}"})
+            try:
+                package.writestr(rows[-1]["file"], files.content(meme))
+            except InputError:
+                rows[-1]["file"] = ""
+        write_xlsx(rows, [*sheets.columns(database), *sheets.SHOWN], Path(scratch, "sheet"))
+        package.write(Path(scratch, "sheet"), "sheet.xlsx")
+        package.writestr("instructions.txt", "\n".join(sheets.instructions(database)))
+    lost = sum(not row["file"] for row in rows)
+    return [f"The collection lacks the pictures of {lost:,} of the sample's memes."] if lost else []
 
 
 def _label_table(database: Database, path: Path) -> list[str]:

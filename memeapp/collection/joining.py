@@ -128,4 +128,5 @@ def _with_post(meme: Meme, words: str, pipeline: Pipeline, files: PictureFiles) 
     except MemeappError:
         return None
     same = {name: getattr(old, name) for name in ("source", "path", "sha256", "options")}
+    same["custom"] = old.custom | new.custom  # a codebook's labels come from no pipeline
     return replace(new, **same) if new.status == "ok" else None

@@ -13,7 +13,8 @@ from memeapp.pages.wording import count_of as count_of
 from memeapp.schema.tasks import flags_of, task_named
 
 STYLE = "".join(
-    (Path(__file__).parent / f"{name}.css").read_text("utf-8") for name in ("style", "desk")
+    (Path(__file__).parent / f"{name}.css").read_text("utf-8")
+    for name in ("style", "desk", "study")
 )
 # Gradio passes a page through two template engines of its own; these are their signs.
 _SIGNS = str.maketrans({sign: f"&#{ord(sign)};" for sign in "{}$`@\\"})

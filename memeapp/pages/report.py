@@ -15,6 +15,7 @@ from memeapp.collection.pictures import PictureFiles
 from memeapp.collection.queries import Query
 from memeapp.collection.standing import standing_of
 from memeapp.pages.cards import kind_title, why
+from memeapp.pages.study import Charted, report_sections
 from memeapp.runtime.workers import cores, in_order
 from memeapp.schema.errors import InputError
 
@@ -39,7 +40,9 @@ def overview(collection: Collection) -> str:
     )
 
 
-def report(collection: Collection, name: str, pictures: bool = True) -> str:
+def report(
+    collection: Collection, name: str, pictures: bool = True, charted: Charted | None = None
+) -> str:
     def cards(ids: Ids | Sequence[int]) -> list[dict[str, Any]]:
         memes = collection.memes.each(ids, features=False)
         with closing(PictureFiles()) as files:
@@ -52,6 +55,7 @@ def report(collection: Collection, name: str, pictures: bool = True) -> str:
         "name": name,
         "counts": summary.counts(),
         "overview": Markup(overview(collection)),
+        "study": report_sections(collection.database, charted or Charted()),
         "tops": [
             (title, score, cards(collection.find(Query(sort=score, fold=True)).ids[:_EXAMPLES]))
             for score, title in _TOPS.items()

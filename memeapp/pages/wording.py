@@ -12,6 +12,10 @@ def count_of(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def share_with_interval(interval: tuple[float, float, float] | None) -> str:
+    return "{:.1%} ({:.1%} to {:.1%})".format(*interval) if interval else "-"
+
+
 def in_words(things: Iterable[str]) -> str:
     *first, last = list(things) or [""]
     return f"{', '.join(first)} and {last}" if first else last

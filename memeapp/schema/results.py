@@ -176,6 +176,12 @@ class Analysis:
     def to_dict(self) -> dict[str, Any]:
         return {"format": RESULT_FORMAT, **plain(self)}
 
+    def _repr_html_(self) -> str:
+        """What a notebook calls to draw it."""
+        from memeapp.pages.notebook import drawn
+
+        return drawn(self)
+
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Analysis":
         """From this release's format or any earlier one."""

@@ -59,6 +59,11 @@ def test_one_moment_is_the_same_in_every_zone(moment, hours):
     assert dates(utc.astimezone(timezone(timedelta(hours=hours))).isoformat()) == [utc.isoformat()]
 
 
+def test_dates_with_points_are_day_first_unless_something_says_otherwise():
+    assert dates("03.05.2024", order="month-first") == ["2024-03-05"]
+    assert dates("03.05.2024", "03.25.2024") == ["2024-03-05", "2024-03-25"]
+
+
 def test_a_bad_date_is_named_and_other_columns_are_no_dates():
     with pytest.raises(MemeappError, match='line 4: "2024-13-01"'):
         dates("2024-03-01", "2024-03-02", "2024-13-01")
@@ -96,6 +101,12 @@ def test_cells_get_their_column_s_type_and_nothing_unclear_is_guessed(tmp_path):
     for words in ('"1.234" may be', 'line 5: no picture matches "gone.png"', "lines 2 and 4"):
         assert words in notes
     assert '"Text" is kept as a column' in notes and "joined to 2 of 3 memes" in notes
+
+
+def test_a_slip_in_a_column_is_named(tmp_path):
+    table = table_of(tmp_path, "file,likes,channel\na.png,5,news\nb.png,1.2K,News\nc.png,7,news\n")
+    notes = " ".join(table.notes())
+    assert 'line 3: "1.2K" is not a number' in notes and 'both "news" and "News"' in notes
 
 
 @pytest.mark.parametrize("whole_account", [False, True])

@@ -19,9 +19,9 @@ def blocks(page, *languages):
 
 
 def having(*languages):
-    return pytest.mark.parametrize(
-        "doc", [p for p in PAGES if blocks(p, *languages)], ids=lambda p: p.name
-    )
+    """The blocks of research.md build on each other, and test_worked_example.py runs them."""
+    pages = [p for p in PAGES if blocks(p, *languages) and p.name != "research.md"]
+    return pytest.mark.parametrize("doc", pages, ids=lambda p: p.name)
 
 
 @pytest.fixture

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 
 from memeapp.analyzer import Analyzer, pipeline_of
 from trainers.datasets.examples import Example, in_split
-from trainers.evaluation import faces, fairness, grouping, reading, reposting, teaching, verdicts
+from trainers.evaluation import (
+    estimating,
+    faces,
+    fairness,
+    grouping,
+    reading,
+    reposting,
+    teaching,
+    verdicts,
+)
 from trainers.evaluation.scores import Answers, scores_table
 from trainers.workspace import Workspace
 
@@ -25,7 +34,7 @@ def page(workspace: Workspace) -> str:
         f"{name} {version}" for name, version in pipeline_of(analyzer).bundles().items()
     )
     parts = [_PREFACE.format(bundles=bundles)]
-    for module in (verdicts, fairness, reposting, reading, faces, grouping, teaching):
+    for module in (verdicts, estimating, fairness, reposting, reading, faces, grouping, teaching):
         parts += module.sections(workspace, analyzer)
     return "\n\n".join(parts) + "\n"
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from memeapp import pages
 from memeapp.collection.collection import Collection
+from memeapp.collection.conditions import SIGNS, Condition
 from memeapp.collection.database import storable
 from memeapp.collection.describing import described
 from memeapp.collection.groups import originals
@@ -43,6 +44,7 @@ class Filters(BaseModel):
     least: Annotated[float, Field(ge=0, le=1)] = 0
     ascending: bool = False
     fold: bool = True
+    where: Annotated[list[Condition], Field(max_length=20)] = []
     like: MemeId | None = None
     original: MemeId | None = None
     template: Annotated[int, Field(ge=-(2**24), le=2**24)] | None = None
@@ -63,6 +65,7 @@ class Filters(BaseModel):
             **plain,
             only=(storable(self.only),) if self.only else (),
             decision=self.decision or None,
+            where=tuple(self.where),
             like=like,
             fold=self.fold and not self.original,
         )
@@ -85,10 +88,12 @@ def add_browsing_routes(desk: Desk) -> None:
         with desk.opened(reviewer, id_) as collection:
             counts, summary = collection.summary.counts(), collection.summary
             choices = {"only": {"": "All", **summary.filters()}, "sort": summary.sorts()}
+            columns = collection.metadata.columns()
         regions = {
             "desk-title": pages.render("desk", "title", shelved, reviewer, EXPIRY),
             "desk-run": pages.render("desk", "run", progress, jobs, problem),
             "desk-counts": pages.render("desk", "counts", counts),
+            "where-fields": pages.render("study_desk", "where", columns, SIGNS),
         }
         facts = {"running": bool(progress), "local": not desk.site.shared}
         return {"regions": regions, "choices": choices, "counts": counts} | facts

@@ -32,6 +32,7 @@ DOWNLOADS = {
     "decisions.csv": "History of decisions",
     "labels.zip": "Labels, for memeapp adapt",
 }
+_OF_SAMPLE = ("sheet.zip", "answers.csv")  # the Validation page offers these
 
 
 class New(BaseModel):
@@ -126,10 +127,10 @@ def add_shelf_routes(desk: Desk, screen: MemeScreen) -> None:
 
     @body_route(desk, "/desk/{id}/download", Download)
     def prepare(request: Request, id_: str, download: Download) -> dict[str, Any]:
-        if download.file not in DOWNLOADS:
+        if download.file not in (*DOWNLOADS, *_OF_SAMPLE):
             raise InputError(f"There is no download {download.file[:40]}.")
         reviewer, remarks = reviewer_of(request), []
-        name = desk.reach(reviewer, id_).name
+        name = desk.reach(reviewer, id_, as_keeper=download.file == "answers.csv").name
         if uploads.room() <= 0:
             raise HTTPException(413, "The server has no room for this download now.")
         path = uploads.new_path(download.file)

@@ -15,6 +15,7 @@ from memeapp.ui.desk.browsing import add_browsing_routes
 from memeapp.ui.desk.labelling import CORRECTIONS, Labelling
 from memeapp.ui.desk.reviewing import add_review_routes
 from memeapp.ui.desk.shelving import DOWNLOADS, add_shelf_routes
+from memeapp.ui.desk.studying import add_study_routes
 from memeapp.ui.desk.teaching import add_codebook_routes
 from memeapp.ui.desk.theming import add_theme_route
 from memeapp.ui.events import scripted
@@ -36,6 +37,7 @@ class ReviewDesk:
         add_review_routes(self._desk)
         add_theme_route(self._desk)
         add_codebook_routes(self._desk)
+        add_study_routes(self._desk)
 
     def labels_form(self) -> None:
         scripts = "desk/labels desk/accordion desk/returning"
@@ -45,7 +47,8 @@ class ReviewDesk:
 
     def tab(self, tabs: gr.Tabs) -> None:
         frame = pages.render("desk", "frame", DOWNLOADS)
-        scripts = "desk/labels desk/adding desk/review desk/codebook desk/collection"
+        scripts = "desk/labels desk/adding desk/review desk/codebook desk/where desk/study"
+        scripts += " desk/collection"
         with gr.Tab("Collection", id="collection"):
             desk = scripted(frame, scripts, {})
         self._follow_screen(desk)

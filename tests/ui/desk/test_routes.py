@@ -156,3 +156,22 @@ def test_blocking_reaches_later_analyses_and_an_undo_takes_only_its_own_entry(
     assert [match.note for match in own_pipeline.analyze(CAT).blocklist] == ["spam"]
     owner.post(id_, "undo", step=first).raise_for_status()
     assert not own_pipeline.analyze(CAT).blocklist
+
+
+def test_a_coder_with_an_account_sees_and_changes_only_their_own_answers(start_app):
+    user = start_app(["maker", "coder"])
+    maker, coder = user("maker"), user("coder")
+    id_ = maker.add([("cat.jpg", CAT)])
+    maker.post(id_, "change", do="share")
+    assert coder.post(id_, "draw", size=5, verdicts=["hate"]).status_code == 403
+    maker.post(id_, "draw", size=5, verdicts=["hate"]).raise_for_status()
+    maker.post(id_, "coded", coder="", meme=1, answers={"hate": "yes"}).raise_for_status()
+    shown = coder.post(id_, "study", part="coding", study={"coder": "maker", "place": 0})
+    assert "Is it hateful?" in shown.text and 'aria-pressed="true"' not in shown.json()["html"]
+    coder.post(id_, "coded", coder="maker", meme=1, answers={"hate": "no"}).raise_for_status()
+    assert "Agreement" not in coder.post(id_, "study", part="validation").text
+    assert coder.post(id_, "download", file="answers.csv").status_code == 403
+    assert coder.post(id_, "forget-coder", name="maker").status_code == 403
+    assert coder.client.put(f"/desk/{id_}/sheet?name=a.csv", content=b"").status_code == 403
+    answers = maker.download(id_, "answers.csv").text
+    assert "coder,no" in answers and "maker,yes" in answers

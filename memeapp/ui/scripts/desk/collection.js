@@ -59,6 +59,7 @@ function showControls() {
     button.ariaCurrent = String(button.dataset.part === place.part);
   }
   find('#desk-filters').hidden = place.part !== 'queue';
+  showWhere();
 }
 
 function offer(choices) {
@@ -101,10 +102,10 @@ async function refreshStatus() {
   if (asked === statusTurn) statusTimer = setTimeout(refreshStatus, pause);
 }
 
-function noticeCounts({ counts, choices }) {
+function noticeCounts({ counts, choices, running, regions }) {
   offer(choices);
-  const now = place.id + JSON.stringify(counts);
-  if (counted?.startsWith(place.id) && counted !== now && !viewing) refreshView();
+  const now = place.id + JSON.stringify([counts, running || regions['desk-run']]);
+  if (counted?.startsWith(place.id) && counted !== now && !viewing && place.part !== 'coding') refreshView();
   if (!viewing || !counted?.startsWith(place.id)) counted = now;
 }
 
@@ -115,7 +116,8 @@ async function refreshView() {
   if (!id || place.reviewing) return;
   viewing = region.ariaBusy = 'true';
   await saving;
-  const [route, body] = codebookViews[part]?.(place) ?? ['view', { part, filters, page }];
+  const asking = codebookViews[part] ?? studyViews[part];
+  const [route, body] = asking?.(place) ?? ['view', { part, filters, page }];
   const view = await post(`desk/${id}/${route}`, body).catch((error) => ({
     html: note(error.message),
   }));

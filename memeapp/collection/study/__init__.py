@@ -1,0 +1,1 @@
+"""From a collection to figures that can be published: shares, a validation sample, and methods."""
