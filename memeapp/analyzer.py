@@ -10,7 +10,6 @@ from memeapp.opinions.choosing import Budget, check_judged
 from memeapp.opinions.large_model import LargeModel
 from memeapp.opinions.question import Case
 from memeapp.opinions.rounds import Round
-from memeapp.opinions.verdict import without_opinion
 from memeapp.pipeline.options import Names, Options
 from memeapp.pipeline.pipeline import Pipeline
 from memeapp.runtime.devices import choose_device
@@ -110,7 +109,7 @@ class Analyzer:
 
     def revise(self, analysis: Analysis, text: str) -> Analysis:
         """New verdicts for another caption. Only the text encoder and the heads run again."""
-        return self._pipeline.revise(without_opinion(analysis), text)
+        return self._pipeline.revise(analysis, text)
 
     def _consult(self, **asking: Any) -> None:
         self._asking, self._large = asking, LargeModel.given(self._pipeline.store.home, **asking)

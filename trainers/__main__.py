@@ -10,10 +10,13 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from memeapp.cli import run_reporting
+from memeapp.cli.opinion_arguments import add_opinion_options, opinion_arguments
+from memeapp.cli.opinions import round_for
+from memeapp.opinions.large_model import LargeModel
 from memeapp.papers import SYSTEMS
 from memeapp.schema.errors import MissingExtraError, UsageError
 from memeapp.store.manifest import Bundle, check_name
-from memeapp.store.store import DEFAULT_BUNDLES, SHIPPED, shipped_bundles
+from memeapp.store.store import DEFAULT_BUNDLES, SHIPPED, Store, shipped_bundles
 from trainers.datasets import fetching
 from trainers.datasets.examples import Example
 from trainers.datasets.layouts import LAYOUTS
@@ -48,6 +51,7 @@ def main(arguments: list[str] | None = None) -> int:
         "-o", "--output", type=Path, default=_DOCS / "evaluation.md", metavar="FILE"
     )
     evaluate.add_argument("--peers", type=Path, metavar="PYTHON", help="to score other tools with")
+    add_opinion_options(evaluate, budget=True)
     for command in (build, evaluate):
         command.add_argument("--data", type=Path, required=True, metavar="DIR")
         command.add_argument("--layout", choices=LAYOUTS, help="--data is another dataset")
@@ -130,7 +134,9 @@ def _evaluate(options: argparse.Namespace) -> None:
     if options.method and not options.layout:
         raise UsageError("--method needs --layout, to say what to score it on.")
     workspace, examples = _inputs(options)
-    if examples:
+    if round_ := round_for(options, LargeModel.given(Store().home, **opinion_arguments(options))):
+        print(page.with_second_opinion(workspace, examples, options.method, round_))
+    elif examples:
         print(page.on_other_data(workspace, examples, options.method))
     else:
         options.output.write_text(

@@ -9,7 +9,7 @@ from memeapp.adaptation.bundling import install
 from memeapp.adaptation.calibration import Labels, auc
 from memeapp.adaptation.examples import Example
 from memeapp.adaptation.fitting import fit_linear, probabilities, rule_of, targets_of
-from memeapp.adaptation.labels import LEAST_EXAMPLES, label_cells
+from memeapp.adaptation.labels import BY_MODEL, LEAST_EXAMPLES, label_cells
 from memeapp.adaptation.scoring import FOLDS, Outcome, folds_of, measure, score, second_commonest
 from memeapp.media.pictures import Floats
 from memeapp.schema.errors import InputError
@@ -58,6 +58,7 @@ def adapt(
     _check_parents(base.bundle.settings["tasks"] | rules, outcomes)
     rows = [
         {"file": each.file, "caption": each.caption, **label_cells(each.labels, each.tasks)}
+        | ({BY_MODEL: each.by_model} if each.by_model else {})
         for each in examples
     ]
     scores = {f"cross-validated {o.task}, {o.measure}": o.after for o in outcomes}

@@ -6,7 +6,7 @@ from typing import Any
 
 from safetensors.numpy import save_file
 
-from memeapp.adaptation.labels import check_apart, write_labels
+from memeapp.adaptation.labels import BY_MODEL, check_apart, write_labels
 from memeapp.batch.tables import read_table
 from memeapp.media.pictures import Floats
 from memeapp.schema.errors import UsageError
@@ -40,12 +40,16 @@ def install(
     settings = base.bundle.settings | {"tasks": base.bundle.settings["tasks"] | rules}
     tasks = (task_of(*each) for each in parsed(MethodSettings, settings).tasks.items())
     check_apart(task for task in tasks if task.part == OWN)
+    models = [row[BY_MODEL] for row in labels if row.get(BY_MODEL)]
+    whose = f", {len(models):,} of them model-labelled" if models else " that its user labelled"
+    sources = ["The user's own labels"] if len(models) < len(labels) or not models else []
+    sources += [f"Labels by the model {model}" for model in dict.fromkeys(models)]
     manifest = replace(
         base.bundle.manifest,
         name=name,
         version=own_version(b"".join(weight.tobytes() for weight in weights.values())),
-        summary=f'Bundle "{base.name}", adapted to {len(labels):,} memes that its user labelled.',
-        training_data=[*base.bundle.manifest.training_data, "The user's own labels"],
+        summary=f'Bundle "{base.name}", adapted to {len(labels):,} memes{whose}.',
+        training_data=[*base.bundle.manifest.training_data, *sources],
         scores=dict(scores),
         settings=settings,
         assembled_from=None,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from memeapp.adaptation.labels import read_labels
+from memeapp.adaptation.labels import BY_MODEL, read_labels
 from memeapp.batch.formats import Stored, read_results
 from memeapp.batch.inputs import Inputs, Item, item_at
 from memeapp.batch.matching import RowIndex
@@ -29,6 +29,7 @@ class Example:
     labels: dict[str, int]
     features: Features
     tasks: Mapping[str, Task]  # by the names that `labels` has
+    by_model: str = ""  # its name, if a model made the labels
 
 
 def labelled_examples(
@@ -61,7 +62,14 @@ def labelled_examples(
             raise InputError(f"{table}, line {row.line}: {row.file}: {result.error}")
         features[row.line] = result.features
     return [
-        Example(files[row.line], _caption(row), labels[row.line], features[row.line], found.tasks)
+        Example(
+            files[row.line],
+            _caption(row),
+            labels[row.line],
+            features[row.line],
+            found.tasks,
+            row.cells.get(BY_MODEL, ""),
+        )
         for row in rows
     ]
 

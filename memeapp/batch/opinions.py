@@ -15,9 +15,9 @@ from memeapp.opinions.cells import opinion_in
 from memeapp.opinions.choosing import need, need_of
 from memeapp.opinions.question import Case, NoAnswer
 from memeapp.opinions.rounds import Round
-from memeapp.opinions.verdict import UNANSWERED
 from memeapp.schema.results import Analysis, Caption
 from memeapp.schema.tasks import TASKS
+from memeapp.verdicts.second_opinion import UNANSWERED
 
 
 class Following:

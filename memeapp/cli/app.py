@@ -6,7 +6,8 @@ import signal
 import sys
 from argparse import Namespace
 
-from memeapp.analyzer import Analyzer, pipeline_of
+from memeapp.analyzer import Analyzer, large_model_of, pipeline_of
+from memeapp.cli.opinion_arguments import opinion_arguments
 from memeapp.opinions.server import is_loopback
 from memeapp.schema.errors import UsageError
 
@@ -18,14 +19,22 @@ def run(options: Namespace) -> int:
         raise UsageError("--port must be between 1 and 65535.")
     exposed = options.share or not is_loopback(options.host)
     passwords = _passwords(options, exposed)
-    pipeline = pipeline_of(Analyzer(device=options.device, offline=options.offline))
+    analyzer = Analyzer(
+        device=options.device, offline=options.offline, **opinion_arguments(options)
+    )
+    pipeline = pipeline_of(analyzer)
     pipeline.load()
     from memeapp.server.accounts import Accounts
     from memeapp.server.serving import serve
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the uploads are deleted
     shared = bool(exposed or passwords or options.public)
-    serve(pipeline, options, Accounts(passwords, options.owner or (), shared))
+    serve(
+        pipeline,
+        options,
+        Accounts(passwords, options.owner or (), shared),
+        large_model_of(analyzer),
+    )
     return 0
 
 

@@ -70,6 +70,7 @@ def add_app_options(app: argparse.ArgumentParser) -> None:
         "--public", action="store_true", help="no password, even on a link or a network"
     )
     app.add_argument("--no-browser", action="store_true")
+    add_opinion_options(app)
     _machine(app)
 
 

@@ -33,6 +33,7 @@ def add_collection_commands(commands: Any) -> None:
     for name, help_ in (
         ("decisions", "who decided what, and when"),
         ("labels", "for memeapp adapt"),
+        ("model-labels", "the same, with the second opinions' for the other memes"),
         ("sheet", "the validation sample, for a coder to fill in"),
         ("answers", "what each coder said of the sample"),
     ):

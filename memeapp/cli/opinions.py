@@ -26,14 +26,18 @@ from memeapp.schema.errors import UsageError
 from memeapp.schema.results import Analysis
 
 
+def round_for(options: Namespace, large: LargeModel | None) -> Round | None:
+    budget = Budget(options.second_opinion_share, options.second_opinion_seconds)
+    if large is None and budget != Budget():
+        raise UsageError("A share or a time is for a second opinion. Name its model too.")
+    if large and large.server.elsewhere:
+        say(f"Memes that get a second opinion are sent to {large.server.elsewhere}.")
+    return large and Round(large, budget)
+
+
 class Opinions:
     def __init__(self, options: Namespace, large: LargeModel | None) -> None:
-        budget = Budget(options.second_opinion_share, options.second_opinion_seconds)
-        if large is None and budget != Budget():
-            raise UsageError("A share or a time is for a second opinion. Name its model too.")
-        if large and large.server.elsewhere:
-            say(f"Memes that get a second opinion are sent to {large.server.elsewhere}.")
-        self._round, self._text = large and Round(large, budget), options.text
+        self._round, self._text = round_for(options, large), options.text
         self._items: dict[str, Item] = {}  # by place, as a table writes it
         self._following: Following | None = None
 

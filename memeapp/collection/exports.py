@@ -22,6 +22,7 @@ from memeapp.collection.database import Database
 from memeapp.collection.decisions import Decisions
 from memeapp.collection.frames import result_columns, reviewed, table_columns, table_row
 from memeapp.collection.memes import Meme, Memes
+from memeapp.collection.model_labels import model_labels
 from memeapp.collection.pictures import PictureFiles
 from memeapp.collection.study import sheets
 from memeapp.collection.words import file_name
@@ -32,6 +33,7 @@ ENDINGS = {
     "results": (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet", ".db"),
     "decisions": (".csv", ".tsv", ".xlsx", ".jsonl"),
     "labels": (".csv", ".zip"),
+    "model-labels": (".csv", ".zip"),
     "sheet": (".csv", ".tsv", ".xlsx", ".zip"),
     "answers": (".csv", ".tsv", ".xlsx"),
 }
@@ -51,8 +53,10 @@ def export(database: Database, path: Path, what: str = "results") -> list[str]:
     if path.exists() and what == "sheet":
         raise UsageError(f"{path} exists, and may hold a coder's work. Name another file.")
     with replacing(path) as scratch:
-        if what == "labels":
-            return (_label_package if ending == ".zip" else _label_table)(database, scratch)
+        if what in ("labels", "model-labels"):
+            theirs = model_labels(database) if what == "model-labels" else ()
+            labels = chain(Corrections(database), theirs)
+            return (_label_package if ending == ".zip" else _label_table)(database, labels, scratch)
         if what == "sheet":
             return (_sheet_package if ending == ".zip" else _sheet)(database, scratch, ending)
         if what == "answers":
@@ -133,16 +137,16 @@ def _sheet_package(database: Database, path: Path, _: str) -> list[str]:
     return [f"The collection lacks the pictures of {lost:,} of the sample's memes."] if lost else []
 
 
-def _label_table(database: Database, path: Path) -> list[str]:
+def _label_table(database: Database, labels: Iterable[Correction], path: Path) -> list[str]:
     """It names each picture by its full path."""
-    labelled, lost = _labelled(database)
+    labelled, lost = _labelled(database, labels)
     write_labels(path, [_cells(each, meme.place or each.file) for each, meme in labelled])
     return [_left_out(lost, "A .zip export lists them.")] if lost else []
 
 
-def _label_package(database: Database, path: Path) -> list[str]:
+def _label_package(database: Database, labels: Iterable[Correction], path: Path) -> list[str]:
     """The labels with their pictures and results, under names that no two share."""
-    labelled, lost = _labelled(database)
+    labelled, lost = _labelled(database, labels)
     tables: dict[str, list[dict[str, str]]] = {"labels.csv": []}
     with (
         zipfile.ZipFile(path, "w") as package,
@@ -172,10 +176,12 @@ def _label_package(database: Database, path: Path) -> list[str]:
     return [_left_out(lost, f"They are in {_LOST}.")] if lost else []
 
 
-def _labelled(database: Database) -> tuple[list[tuple[Correction, Meme]], list[Correction]]:
+def _labelled(
+    database: Database, labels: Iterable[Correction]
+) -> tuple[list[tuple[Correction, Meme]], list[Correction]]:
     """The corrections that `adapt` can learn from, with their memes, and the others."""
     memes, labelled, lost = Memes(database), [], []
-    for correction in Corrections(database):
+    for correction in labels:
         meme = memes[correction.meme] if correction.meme else None
         if meme and meme.current and meme.result.status == "ok":
             labelled.append((correction, meme))

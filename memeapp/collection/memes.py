@@ -16,10 +16,10 @@ from memeapp.collection.metadata import MetadataIndex
 from memeapp.collection.standing import numbers_of
 from memeapp.collection.vectors import VectorIndex
 from memeapp.collection.words import WordIndex, file_name
-from memeapp.opinions.verdict import with_opinion, without_opinion
 from memeapp.schema.errors import InputError
 from memeapp.schema.features import Features
 from memeapp.schema.results import Analysis
+from memeapp.verdicts.second_opinion import with_opinion, without_opinion
 
 _PAGE = 500
 

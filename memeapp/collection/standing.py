@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from memeapp.collection.database import storable
-from memeapp.opinions.verdict import without_opinion
 from memeapp.schema.results import Analysis, Choice, Flag, Verdict
 from memeapp.schema.tasks import TASKS
 from memeapp.verdicts.risk import is_in_doubt, risk_of
 from memeapp.verdicts.rules import RiskRule
+from memeapp.verdicts.second_opinion import without_opinion
 
 REASON = "reason="  # starts the name of a column that marks one kind of flag
 OPINION = "opinion="  # starts the name of the column for a large model: whether it flags a meme

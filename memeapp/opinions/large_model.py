@@ -16,9 +16,9 @@ from memeapp.opinions.kept import KeptAnswers
 from memeapp.opinions.policy import read_policy
 from memeapp.opinions.question import Case, NoAnswer, instructions, message, read_answer
 from memeapp.opinions.server import Server, ServerFault
-from memeapp.opinions.verdict import unanswered, with_opinion
 from memeapp.schema.errors import InputError, UsageError
 from memeapp.schema.results import Analysis, SecondOpinion
+from memeapp.verdicts.second_opinion import unanswered, with_opinion
 
 AT_ONCE = 4
 PATIENCE = 180  # seconds for one answer, which may include loading the model

@@ -56,11 +56,10 @@ class Server:
         http = openai.DefaultAsyncHttpxClient(
             trust_env=False, follow_redirects=False, event_hooks={"request": [_own_headers]}
         )
-        client = openai.AsyncOpenAI(
-            base_url=self.url, api_key="unused", http_client=http, timeout=None, max_retries=1
-        )
         try:
-            async with client:
+            async with openai.AsyncOpenAI(
+                base_url=self.url, api_key="unused", http_client=http, timeout=None, max_retries=1
+            ) as client:
                 completion = await client.chat.completions.create(
                     model=self.model,
                     messages=messages,
@@ -77,8 +76,8 @@ class Server:
             raise _refusal(error.status_code, error.body) from error
         except openai.APIConnectionError as error:
             raise ServerFault("its server cannot be reached. Is it running?") from error
-        except (openai.APIError, ValueError, LookupError, TypeError, AttributeError) as error:
-            raise ServerFault("what answers at that address is no chat server.") from error
+        except Exception as error:  # the client checks no answer, so any part may be missing
+            raise ServerFault("there is no chat server at its address.") from error
         if refusal:
             raise NoAnswer(f'it refused: "{quoted(str(refusal))}"')
         if choice.finish_reason == "length":

@@ -36,6 +36,7 @@ from memeapp.verdicts.methods import Method
 from memeapp.verdicts.risk import assess
 from memeapp.verdicts.rules import RiskRule, decide
 from memeapp.verdicts.scenes import over_scenes
+from memeapp.verdicts.second_opinion import with_opinion, without_opinion
 
 Meme = PictureLike | list[Picture]  # a list is what `decode` gave
 Start = Callable[..., Future[Any]]  # as an executor's `submit`
@@ -124,7 +125,8 @@ class Pipeline:
         bundles = analysis.bundles | self.bundles(picture=False)
         if analysis.scenes:
             analysis = clips.retimed(analysis, features, self.judge)
-        return self._judged(replace(analysis, bundles=bundles), Caption(text), features)
+        revised = replace(analysis, bundles=bundles, second_opinion=None)
+        return self._judged(revised, Caption(text), features)
 
     def rejudge(self, analysis: Analysis) -> Analysis:
         """The same meme and caption, as it was read, under this pipeline's thresholds and post."""
@@ -138,7 +140,9 @@ class Pipeline:
             features = self.with_caption(features, caption.value)
         if len(analysis.frames) > 1:
             analysis = clips.retimed(analysis, features, self.judge)
-        return self._judged(analysis, caption, features)
+        judged = self._judged(without_opinion(analysis), caption, features)
+        opinion = analysis.second_opinion if analysis.post == self.post else None
+        return with_opinion(judged, opinion) if opinion else judged
 
     def can_revise(self, analysis: Analysis) -> bool:
         """Whether it holds all that these methods need of its picture."""

@@ -15,6 +15,7 @@ from starlette.middleware import Middleware
 
 from memeapp import __version__, pages
 from memeapp.media.decoding import MAX_BYTES
+from memeapp.opinions.large_model import LargeModel
 from memeapp.pipeline.pipeline import Pipeline
 from memeapp.schema.errors import MemeappError
 from memeapp.server.accounts import Accounts
@@ -36,9 +37,11 @@ _FONTS = {
 }
 
 
-def serve(pipeline: Pipeline, options: Namespace, accounts: Accounts) -> None:
+def serve(
+    pipeline: Pipeline, options: Namespace, accounts: Accounts, large: LargeModel | None
+) -> None:
     with tempfile.TemporaryDirectory(prefix="memeapp-", ignore_cleanup_errors=True) as folder:
-        site = Site(pipeline, Uploads(Path(folder).resolve(), accounts.shared))
+        site = Site(pipeline, Uploads(Path(folder).resolve(), accounts.shared), large)
         os.environ["GRADIO_TEMP_DIR"] = str(site.uploads.folder)
         app = build(site).queue(max_size=MAX_QUEUE, api_open=False)
         url, link = _launch(app, site, options, accounts)

@@ -25,7 +25,8 @@ def build(site: Site) -> gr.Blocks:
 
     def heading(account: str | None = None) -> str:
         hours = KEPT_SECONDS // 3600 if site.shared else None
-        return pages.render("site", "heading", hours, pipeline.device.name, account)
+        elsewhere = site.large and site.large.server.elsewhere
+        return pages.render("site", "heading", hours, pipeline.device.name, account, elsewhere)
 
     def signed_in(request: gr.Request) -> str:
         return heading(identity_of(request).account)

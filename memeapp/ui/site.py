@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from fastapi import APIRouter
 
+from memeapp.opinions.large_model import LargeModel
 from memeapp.pipeline.pipeline import Pipeline
 from memeapp.ui.uploads import Uploads
 
@@ -19,6 +20,7 @@ class Site:
 
     pipeline: Pipeline
     uploads: Uploads
+    large: LargeModel | None = None  # for second opinions
     routes: APIRouter = field(default_factory=APIRouter)
 
     @property

@@ -1,11 +1,13 @@
 """Runs requests' work off the server's loop, and refuses what would wait too long."""
 
+import asyncio
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import HTTPException
+from fastapi import HTTPException, Request
 
 Result = TypeVar("Result")
 MAX_REQUESTS = 64
@@ -30,3 +32,16 @@ class Workload:
 
     async def run(self, work: Callable[[], Result]) -> Result:
         return await to_thread.run_sync(work, limiter=self._threads)
+
+
+async def while_connected(request: Request, work: Future[Result]) -> Result:
+    """The result of slow work elsewhere, which is cancelled if its visitor stops waiting."""
+    waited = asyncio.wrap_future(work)
+    try:
+        while not waited.done():
+            if await request.is_disconnected():
+                raise HTTPException(408, "Nobody is waiting for this answer.")
+            await asyncio.wait([waited], timeout=0.5)
+        return waited.result()
+    finally:
+        work.cancel()

@@ -15,9 +15,9 @@ from memeapp.opinions.choosing import Budget, need_of
 from memeapp.opinions.policy import MAX_POLICY, read_policy
 from memeapp.opinions.question import ASKED, GUIDE, Case, NoAnswer, message, read_answer
 from memeapp.opinions.server import KEY, Server
-from memeapp.opinions.verdict import failure_of, with_opinion, without_opinion
 from memeapp.schema.errors import UsageError
 from memeapp.schema.results import Analysis, Caption, Flag, Scene, SecondOpinion
+from memeapp.verdicts.second_opinion import failure_of, with_opinion, without_opinion
 from tests.clips import video
 from tests.collection.made_up import result as made_up
 from tests.opinions.stand_in import MODEL, answer, completion, picture, standing_in, words

@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pytest
 
+import memeapp
 from memeapp import Collection
 from memeapp.batch.formats import read_results
-from memeapp.opinions.verdict import without_opinion
 from memeapp.pages.report import overview
+from memeapp.verdicts.second_opinion import without_opinion
 from tests.opinions.stand_in import MODEL, answer, words
-from tests.samples import HATEFUL, MEMEAPP, card
+from tests.samples import HATEFUL, MEMEAPP, ROOT, card
+from tests.shipping.test_docs import blocks
 
 pytestmark = pytest.mark.usefixtures("quick")
 REASON = "=1+1 <b>fine</b>\x1b[2J"
@@ -124,3 +126,14 @@ def test_a_collection_shows_how_often_reviewers_agreed_with_each_model(cli, serv
         page = overview(collection)
         assert "memeapp: 2 of 2" in page and f"{MODEL}: 0 of 2" in page
         assert collection.to_pandas().second_opinion_flagged.tolist() == [True, False]
+
+
+def test_the_manual_s_snippet_runs(analyzer, server, monkeypatch, capsys):
+    (code,) = blocks(ROOT / "docs/second-opinion.md", "py")
+    before, after = code.split("http://127.0.0.1:8080/v1")
+    monkeypatch.setitem(vars(memeapp), "Analyzer", analyzer.using)
+    Path("memes/a.png").rename("cat.jpg"), Path("memes/b.png").rename("coffee.jpg")
+    Path("rules.txt").write_text("No cats.")
+    exec(before + server.url + after, names := {})
+    assert MODEL in capsys.readouterr().out
+    assert [bool(each.second_opinion) for each in names["results"]] == [False, True]

@@ -66,6 +66,8 @@ def test_the_commands_that_need_a_network_have_real_options():
         "app",
         "analyze",
         "bundles",
+        "export",
+        "adapt",
     }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from memeapp.analyzer import Analyzer, pipeline_of
+from memeapp.opinions.rounds import Round
 from trainers.datasets.examples import Example, in_split
 from trainers.evaluation import (
     estimating,
@@ -14,6 +15,7 @@ from trainers.evaluation import (
     teaching,
     verdicts,
 )
+from trainers.evaluation.cascade import cascade_table
 from trainers.evaluation.scores import Answers, scores_table
 from trainers.workspace import Workspace
 
@@ -43,3 +45,12 @@ def on_other_data(workspace: Workspace, examples: Sequence[Example], method: str
     analyzer = Analyzer(only="text,sentiment,emotion,misogyny", method=method)
     answers = Answers(workspace, analyzer, in_split(examples, "test"), transcripts=True)
     return scores_table(answers.scores(answers.tasks(), workspace.data.name))
+
+
+def with_second_opinion(
+    workspace: Workspace, examples: Sequence[Example] | None, method: str | None, round_: Round
+) -> str:
+    """On the test split of `examples`, or else on ours."""
+    memes = in_split(examples, "test") if examples else verdicts.readable_test_memes(workspace)
+    answers = Answers(workspace, Analyzer(method=method), memes, transcripts=bool(examples))
+    return cascade_table(round_.large, round_.budget, answers.examples, answers.results)

@@ -31,6 +31,7 @@ DOWNLOADS = {
     "results.jsonl": "Results, JSON Lines",
     "decisions.csv": "History of decisions",
     "labels.zip": "Labels, for memeapp adapt",
+    "model-labels.zip": "Labels, with the second opinions'",
 }
 _OF_SAMPLE = ("sheet.zip", "answers.csv")  # the Validation page offers these
 

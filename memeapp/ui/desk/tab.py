@@ -13,6 +13,7 @@ from memeapp.schema.errors import InputError, MemeappError
 from memeapp.ui.desk.access import Desk, reviewer_of
 from memeapp.ui.desk.browsing import add_browsing_routes
 from memeapp.ui.desk.labelling import CORRECTIONS, Labelling
+from memeapp.ui.desk.opinions import add_opinion_routes
 from memeapp.ui.desk.reviewing import add_review_routes
 from memeapp.ui.desk.shelving import DOWNLOADS, add_shelf_routes
 from memeapp.ui.desk.studying import add_study_routes
@@ -35,6 +36,7 @@ class ReviewDesk:
         add_shelf_routes(self._desk, screen)
         add_browsing_routes(self._desk)
         add_review_routes(self._desk)
+        add_opinion_routes(self._desk)
         add_theme_route(self._desk)
         add_codebook_routes(self._desk)
         add_study_routes(self._desk)
@@ -46,9 +48,11 @@ class ReviewDesk:
         self._carry_over(form)
 
     def tab(self, tabs: gr.Tabs) -> None:
-        frame = pages.render("desk", "frame", DOWNLOADS)
+        asks = self._desk.site.large is not None
+        downloads = {file: t for file, t in DOWNLOADS.items() if asks or file != "model-labels.zip"}
+        frame = pages.render("desk", "frame", downloads, asks)
         scripts = "desk/labels desk/adding desk/review desk/codebook desk/where desk/study"
-        scripts += " desk/collection"
+        scripts += " desk/opinions desk/collection"
         with gr.Tab("Collection", id="collection"):
             desk = scripted(frame, scripts, {})
         self._follow_screen(desk)

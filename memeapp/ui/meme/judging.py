@@ -11,6 +11,7 @@ from memeapp.schema.results import Analysis
 from memeapp.ui.meme.files import OpenFile, OpenFiles
 from memeapp.ui.meme.state import MemeState
 from memeapp.ui.memo import Memo
+from memeapp.verdicts.second_opinion import without_opinion
 
 
 class Judge:
@@ -42,9 +43,7 @@ class Judge:
             kept = file.stored
             if not (kept and kept.width and kept.text and kept.features):
                 return None
-            return replace(
-                kept, second_opinion=None
-            )  # it was of another caption, or other settings
+            return without_opinion(kept)  # it was of another caption, or other settings
 
         def analyze() -> Analysis:
             try:

@@ -1,5 +1,6 @@
 """The screen as a Gradio component, whose value is the state, and the routes that it calls."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +11,7 @@ from memeapp import pages
 from memeapp.batch.inputs import Item, read_item
 from memeapp.explanation import explain
 from memeapp.faces.keypoints import REPRESENTATIONS
+from memeapp.opinions.question import Case
 from memeapp.pipeline.pipeline import Pipeline
 from memeapp.schema.errors import MemeappError, UsageError
 from memeapp.schema.options import OCR_ENGINES
@@ -24,7 +26,7 @@ from memeapp.ui.meme.settings import Settings
 from memeapp.ui.meme.state import FileKey, MemeState
 from memeapp.ui.meme.view import TABS, Shown, regions
 from memeapp.ui.site import Site
-from memeapp.ui.workload import Workload
+from memeapp.ui.workload import Workload, while_connected
 
 _PRIVATE = {"cache-control": "private, max-age=3600"}
 
@@ -67,7 +69,13 @@ class MemeScreen:
             given = stored.text and stored.text.value and not stored.text.lines
             caption = stored.text.value if stored.text and given else None
         post = (stored and stored.post) or ""
-        meme = {"file": key, "stored": bool(stored), "caption": caption, "post": post}
+        meme = {
+            "file": key,
+            "stored": bool(stored),
+            "caption": caption,
+            "post": post,
+            "opinion": False,
+        }
         return value | meme | {"opening": True}
 
     def _shown(self, state: MemeState, identity: Identity) -> Shown:
@@ -89,7 +97,21 @@ class MemeScreen:
             for tab in TABS
         }
         page = regions(shown) | (dict.fromkeys(menus, "") if state.stored else menus)
-        return {"regions": page, "caption": shown.caption, "owner": identity.owner}
+        page["notes"] += (offer := self._offer(shown, state.opinion))
+        facts = {"caption": shown.caption, "owner": identity.owner, "offers": bool(offer)}
+        return {"regions": page} | facts
+
+    def _offer(self, shown: Shown, asking: bool) -> str:
+        large, result = self._site.large, shown.result
+        if not (large and result and result.status == "ok"):
+            return ""
+        return pages.render("opinions", "offer", large, asking, result)
+
+    def _case(self, shown: Shown) -> Case:
+        if not (shown.result and shown.result.status == "ok"):
+            raise shown.problem or UsageError("There is no verdict to get a second opinion on.")
+        item = shown.file and shown.file.item
+        return Case.of(shown.result, read_item(item) if item else None)
 
     def _why(self, state: MemeState, identity: Identity, task: str) -> dict[str, str]:
         shown = self._shown(state, identity)
@@ -103,6 +125,7 @@ class MemeScreen:
 
     def _add_routes(self) -> None:
         routes, workload = self._site.routes, Workload(self._site.pipeline.workers)
+        opinions = Workload(1)
 
         @routes.post("/meme/view")
         async def view(request: Request) -> dict[str, Any]:
@@ -115,6 +138,22 @@ class MemeScreen:
             state = await json_body(request, MemeState, self._site.uploads)
             with workload.admitted():
                 return await workload.run(lambda: self._why(state, identity_of(request), task))
+
+        @routes.post("/meme/opinion")
+        async def opinion(request: Request) -> dict[str, Any]:
+            """It waits without a thread, and apart from the fast requests."""
+            state = await json_body(request, MemeState, self._site.uploads)
+            if (large := self._site.large) is None:
+                raise UsageError("This app was started without --second-opinion.")
+            with opinions.admitted():
+                shown = await workload.run(lambda: self._shown(state, identity_of(request)))
+                case = await workload.run(lambda: self._case(shown))
+                asked = await workload.run(lambda: large.start(case))
+                reply = await while_connected(request, asked)
+            shown = replace(shown, result=reply.given_to(case.result))
+            page = await workload.run(lambda: regions(shown))
+            notes = page["notes"] + self._offer(shown, False)
+            return {"regions": {"summary": page["summary"], "notes": notes}}
 
         @routes.put("/meme/files/{key}")
         async def upload(request: Request, key: FileKey, name: str) -> None:

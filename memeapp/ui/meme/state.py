@@ -18,4 +18,5 @@ class MemeState(BaseModel):
     engine: str = "default"
     languages: str = ""  # the engine's
     thresholds: dict[str, float] = {}  # those that the user has moved
+    opinion: bool = False  # the user has asked for a second one, on this meme and these words
     representation: str = "directed graph"  # of a face's keypoints

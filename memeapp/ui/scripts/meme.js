@@ -12,7 +12,8 @@ let timer;
 let asking = new AbortController();
 
 function change(changes, pause = 0) {
-  const next = { ...state, stored: false, ...changes };
+  const isNew = ['file', 'caption', 'post'].some((key) => key in changes);
+  const next = { ...state, stored: false, opinion: state.opinion && !isNew, ...changes };
   if (next.file !== state.file) history.pushState({ ...history.state, meme: next }, '');
   adopt(next, pause);
 }
@@ -47,6 +48,16 @@ async function refresh(asked, isAnother) {
   screen.ariaBusy = 'false';
   if (isAnother && asked.file) bringIntoView(find('#summary'));
   trigger('submit');
+  if (asked.opinion && view.offers) addOpinion(asked);
+}
+
+/** Our own verdict is on the page already, and stays if this fails. */
+async function addOpinion(asked) {
+  const { regions } = await askAbout(asked, 'meme/opinion').catch((error) => ({
+    regions: { notes: note(error.message) + find('#retry').innerHTML },
+  }));
+  if (asked !== state) return;
+  for (const [id, html] of Object.entries(regions)) fill(find(`#${id}`), html);
 }
 
 async function askAbout(asked, path) {
@@ -169,6 +180,8 @@ const actions = {
   close: () => change(NO_MEME),
   reread: () => change({ caption: null }),
   judge: () => change({}),
+  ask: () => change({ opinion: true, stored: state.stored }),
+  unask: () => change({ opinion: false, stored: state.stored }),
   retry: () => change({ stored: state.stored }),
   reset: () => change({ methods: [], engine: 'default', languages: '', thresholds: {} }),
 };

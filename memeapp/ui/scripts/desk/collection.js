@@ -89,7 +89,7 @@ async function refreshStatus() {
     find('#desk-local').hidden = !status.local;
     for (const [region, html] of Object.entries(status.regions)) fill(find(`#${region}`), html);
     if (status.running) pause = BUSY_POLL;
-    if (id) noticeCounts(status);
+    if (id) noticeCounts(status), refreshOpinions();
   } catch (error) {
     if (asked !== statusTurn) return;
     if (id && [404, 410].includes(error.status)) {
