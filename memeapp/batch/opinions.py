@@ -100,7 +100,9 @@ def _slim(stored: Stored) -> Analysis:
         notes=(own.strip(),) if own else (),
         reasons=_reasons(row),
         second_opinion=opinion_in(row),
-        **{name: row.get(name) for name in ("flagged", "risk", "sha256")},
+        flagged=row.get("flagged"),
+        risk=row.get("risk"),
+        sha256=row.get("sha256"),
     )
     if whole is None:
         return slim

@@ -32,7 +32,7 @@ def round_for(options: Namespace, large: LargeModel | None) -> Round | None:
         raise UsageError("A share or a time is for a second opinion. Name its model too.")
     if large and large.server.elsewhere:
         say(f"Memes that get a second opinion are sent to {large.server.elsewhere}.")
-    return large and Round(large, budget)
+    return Round(large, budget) if large else None
 
 
 class Opinions:

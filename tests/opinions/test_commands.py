@@ -7,6 +7,7 @@ import pytest
 import memeapp
 from memeapp import Collection
 from memeapp.batch.formats import read_results
+from memeapp.opinions.rounds import Round
 from memeapp.pages.report import overview
 from memeapp.verdicts.second_opinion import without_opinion
 from tests.opinions.stand_in import MODEL, answer, words
@@ -135,5 +136,16 @@ def test_the_manual_s_snippet_runs(analyzer, server, monkeypatch, capsys):
     Path("memes/a.png").rename("cat.jpg"), Path("memes/b.png").rename("coffee.jpg")
     Path("rules.txt").write_text("No cats.")
     exec(before + server.url + after, names := {})
-    assert MODEL in capsys.readouterr().out
+    assert "model='my-model', flagged=True" in capsys.readouterr().out
     assert [bool(each.second_opinion) for each in names["results"]] == [False, True]
+
+
+def test_ctrl_c_keeps_the_opinions_that_had_come(cli, server, monkeypatch):
+    def interrupted(round_, cases):
+        yield next(ask(round_, cases))
+        raise KeyboardInterrupt
+
+    ask = Round.ask
+    monkeypatch.setattr(Round, "ask", interrupted)
+    assert cli("analyze", "memes", "-o", "out.csv", *server.options, *ALL)[0] == 130
+    assert sorted(bool(each.second_opinion) for each in rows("out.csv").values()) == [False, True]
