@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from memeapp.media.pictures import Floats, Picture, Pixels, tiles
-from memeapp.runtime.workers import cores, in_order
+from memeapp.runtime.workers import shared
 from memeapp.store.manifest import Bundle
 from memeapp.store.network import Network
 
@@ -18,7 +18,6 @@ _NEAR_SIDE, _FAR_SIDE = 128, 192
 _FINEST_SCALE = 0.45  # shows a 30 px face at the least size that the far detector finds
 _LARGEST_SCAN = 610_000  # pixels; past 3 megapixels, the least face grows with the picture
 _SCALE_STEP = 3
-_FEW_SCANS = 4  # with more, this is the slowest stage, and worth every core
 LEAST_SCORE = 0.35
 
 
@@ -36,13 +35,8 @@ class FaceDetector:
 
     def propose(self, picture: Picture) -> list[Proposal]:
         """The near detector's finds come first: MediaPipe's own mesh starts from them."""
-        scans = list(self._scans(picture))
-
-        def look(scan: _Scan) -> Floats:
-            return _detections(self._far, *scan)
-
-        found = in_order(look, scans, cores()) if len(scans) > _FEW_SCANS else map(look, scans)
-        return self.propose_near(picture) + _merged(np.concatenate(list(found)))
+        found = shared(lambda scan: _detections(self._far, *scan), list(self._scans(picture)))
+        return self.propose_near(picture) + _merged(np.concatenate(found))
 
     def propose_near(self, picture: Picture) -> list[Proposal]:
         side = max(picture.width, picture.height)

@@ -1,5 +1,7 @@
 """Finds what lies inside a picture's plain borders, which say nothing about a meme."""
 
+from weakref import WeakKeyDictionary
+
 import cv2
 import numpy as np
 
@@ -8,6 +10,7 @@ from memeapp.media.pictures import Floats, Picture, Pixels
 _PLAIN = 24  # how far a plain line's values may differ: JPEG ripples beside an edge
 _SMALLEST = 8  # pixels; a picture with less inside is plain all over, and stays whole
 _STEP = 8  # lines looked at in one go, so that a picture without borders costs next to nothing
+_INNER_BOXES: WeakKeyDictionary[Picture, tuple[int, int, int, int]] = WeakKeyDictionary()
 
 
 def content_box(pixels: Pixels) -> tuple[int, int, int, int]:
@@ -30,10 +33,12 @@ def content_box(pixels: Pixels) -> tuple[int, int, int, int]:
 
 
 def inner_box(picture: Picture) -> tuple[int, int, int, int]:
-    """`content_box`, without decoding a large photo in full."""
-    shrink = round(picture.width / picture.overview.shape[1])
-    left, top, right, bottom = (edge * shrink for edge in content_box(picture.overview))
-    return left, top, min(right, picture.width), min(bottom, picture.height)
+    """`content_box`, found once for all stages, and without decoding a large photo in full."""
+    if picture not in _INNER_BOXES:
+        shrink = round(picture.width / picture.overview.shape[1])
+        left, top, right, bottom = (edge * shrink for edge in content_box(picture.overview))
+        _INNER_BOXES[picture] = left, top, min(right, picture.width), min(bottom, picture.height)
+    return _INNER_BOXES[picture]
 
 
 def trimmed(picture: Picture) -> Picture:

@@ -9,6 +9,7 @@ from memeapp.media.pictures import Picture
 from memeapp.ocr.recogniser import CAREFUL, QUICK, Reading, Recogniser, View
 from memeapp.ocr.spelling import Speller
 from memeapp.ocr.strips import Strip
+from memeapp.runtime.workers import shared
 
 SCRIPTS = ("cyrillic", "arabic", "devanagari", "other")
 _LEAST_LEGIBLE = 12  # a line's height, in the picture's pixels, from which its script can be told
@@ -26,7 +27,9 @@ class LineReader:
 
     def read(self, picture: Picture, strips: Sequence[Strip]) -> list[Strip]:
         readings = self._recogniser.read(picture, strips, QUICK)
-        return [self._line(picture, *read) for read in zip(strips, readings, strict=True)]
+        return shared(
+            lambda read: self._line(picture, *read), list(zip(strips, readings, strict=True))
+        )
 
     def _line(self, picture: Picture, strip: Strip, reading: Reading) -> Strip:
         strip, reading = self._righted(picture, strip, reading)

@@ -24,7 +24,7 @@ from memeapp.pipeline.registry import default_heads, method_named
 from memeapp.pipeline.scenes import Locate, ReadPicture, SceneFinder
 from memeapp.reposts.blocklist import Blocklist
 from memeapp.reposts.fingerprint import Fingerprint
-from memeapp.runtime.workers import cores, in_order, run_inline
+from memeapp.runtime.workers import cores, helped, in_order, run_inline
 from memeapp.schema.errors import InputError, UsageError
 from memeapp.schema.features import BundleId, Features
 from memeapp.schema.results import Analysis, Caption, Face, verdict_fields
@@ -102,7 +102,8 @@ class Pipeline:
 
     def analyze(self, meme: Meme | None, text: str | None = None) -> Analysis:
         """One meme as soon as can be: its stages run side by side. `text` replaces OCR."""
-        return self._guarded(meme, text, self._pool().submit)
+        pool = self._pool()
+        return helped(pool, self._guarded, meme, text, partial(pool.submit, helped, pool))
 
     def analyze_inline(self, meme: Meme | None, text: str | None = None) -> Analysis:
         """On the calling thread alone, for callers that fill the cores themselves."""
@@ -263,10 +264,11 @@ class Pipeline:
         if isinstance(picture, Clip):
             return self._analyze_clip(source, picture, given_text, start)
         encoded = start(self.encode_picture, picture) if self.options.judges else None
+        caption = self._caption(frames, given_text)
+        # Idle cores have helped with the OCR's lines. These keep them busy beside the text encoder.
         faces = start(self.find_faces, picture) if self.options.reports("faces") else None
         wanted = self.options.judges or self.blocklist
         fingerprint = start(Fingerprint.of, picture) if wanted else None
-        caption = self._caption(frames, given_text)
         captions = self.encode_caption(caption.value)
         features = replace(encoded.result() if encoded else Features(), captions=captions)
         if fingerprint:

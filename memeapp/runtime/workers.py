@@ -2,12 +2,14 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_HELPERS: ContextVar[Executor | None] = ContextVar("helpers", default=None)
 
 
 def cores() -> int:
@@ -36,3 +38,27 @@ def run_inline(work: Callable[[Item], Result], item: Item) -> Future[Result]:
     done: Future[Result] = Future()
     done.set_result(work(item))
     return done
+
+
+def helped(pool: Executor, work: Callable[..., Result], *arguments: object) -> Result:
+    """Runs `work` here, and lets the pool's idle threads take part in its calls of `shared`."""
+    token = _HELPERS.set(pool)
+    try:
+        return work(*arguments)
+    finally:
+        _HELPERS.reset(token)
+
+
+def shared(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`map`. Helpers start from the last item, and none is waited for unless it has started."""
+    if (pool := _HELPERS.get()) is None or len(items) < 2:
+        return list(map(work, items))
+    offers = [pool.submit(work, item) for item in reversed(items[1:])][::-1]
+    try:
+        return [work(items[0])] + [
+            work(item) if offer.cancel() else offer.result()
+            for item, offer in zip(items[1:], offers, strict=True)
+        ]
+    finally:
+        for offer in offers:
+            offer.cancel()
