@@ -1,52 +1,39 @@
-"""`python -m benchmarks`: memeapp beside the stock stack and the fastest glue, in one run on Linux."""
+"""`python -m benchmarks`: memeapp beside the fastest glue and the stock stack, in one run on Linux."""
 
 import argparse
-import random
 import re
 import subprocess
-import tempfile
+import sys
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from PIL import Image
 from platformdirs import user_cache_path
 
-from benchmarks import interfaces
+from benchmarks import interfaces, operations
+from benchmarks.pictures import large_photos, sampled_memes
 from benchmarks.processes import MEMEAPP, Run, run
 from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.runtime.workers import cores
-from trainers.datasets.examples import in_split
-from trainers.datasets.memes import labelled_memes
 from trainers.evaluation.markdown import table
-from trainers.evaluation.text_metrics import word_f1
 from trainers.export.float_models import float_bundle
 from trainers.workspace import PEERS
 
-# For each of our stages, the parts of `trainers/peers.py` that do its job.
-_STOCK = {
-    "OCR": ["easyocr"],
-    "Picture encoder": ["torch_vision"],
-    "Text encoder": ["torch_text"],
-    "Faces": ["dlib", "mediapipe"],
-}
-_GLUE = {
-    "OCR": ["rapidocr"],
-    "Picture encoder": ["onnx_vision"],
-    "Text encoder": ["onnx_text"],
-    "Faces": ["mediapipe"],
-}
+# The parts of `trainers/evaluation/peers.py`.
+_STOCK = "easyocr,torch_vision,torch_text,dlib,mediapipe"
+_GLUE = "rapidocr,onnx_vision,onnx_text,mediapipe"
 _CLI = [*MEMEAPP, "analyze", "-", "--format", "jsonl", "--device", "cpu"]
-_MEMES, _LARGE = 41, 3
+_IN_BROWSER = 30
 _PREFACE = """# Speed and memory
 
 Written by `python -m benchmarks --data DIR --peers PYTHON`, in one run on {cores} cores of: {cpu}.
-[training.md](training.md) says how to set up the peers: {versions}.
+[training.md](training.md#peers) says how to set up the peers: {versions}.
 
-The **stock stack** is EasyOCR, SigLIP2 and roberta-base in torch, dlib's detector and MediaPipe's
-mesh. The **fastest glue** is RapidOCR, the same encoders as float ONNX, and MediaPipe. Each part
-has its defaults and every core, and takes one meme after another. Neither has heads or
-expressions, which memeapp's times include. Times are means, in milliseconds a meme."""
+The **fastest glue** is RapidOCR, SigLIP2 and roberta-base as float ONNX, and MediaPipe's mesh. Each
+part has its defaults and every core, and takes one meme after another. It has no verdicts, expressions
+or fingerprints, which memeapp's times include. Times are mean milliseconds a meme, on the clock, and
+each ratio compares the same files."""
 
 
 def main() -> None:
@@ -54,108 +41,84 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
     parser.add_argument("--peers", required=True, metavar="PYTHON")
     parser.add_argument("--cache", type=Path, default=user_cache_path("memeapp"), metavar="DIR")
-    parser.add_argument("--many", type=int, default=3000, help="memes in the long run")
+    parser.add_argument("--memes", type=int, default=200)
+    parser.add_argument("--photos", type=int, default=20)
+    parser.add_argument(
+        "--stock", type=int, default=10, help="memes for the stock stack; 0 skips it"
+    )
+    parser.add_argument(
+        "--stored", type=int, default=10_000, help="in the blocklist and collection"
+    )
     parser.add_argument("-o", "--output", type=Path, default=Path("docs/speed.md"))
-    options = parser.parse_args()
-    options.output.write_text("\n\n".join(_sections(options)) + "\n", encoding="utf-8")
-    print(f"Wrote {options.output}")
+    options, sections, start = parser.parse_args(), [], time.perf_counter()
+    for section in _sections(options):  # what is measured is kept, even if a later part fails
+        sections.append(section)
+        options.output.write_text("\n\n".join(sections) + "\n", encoding="utf-8")
+        print(f"[{time.perf_counter() - start:.0f} s] {section}\n", file=sys.stderr)
 
 
 def _sections(options: argparse.Namespace) -> Iterator[str]:
-    memes = [meme for meme in labelled_memes(options.data) if meme.source == "met-meme"]
-    chosen = random.Random(0).sample(in_split(memes, "test"), _MEMES)
-    paths, peers = [Path(str(meme.picture)) for meme in chosen], [options.peers, "-P", PEERS]
+    memes = sampled_memes(options.data, options.memes)
+    photos = large_photos(memes[: options.photos], options.cache)
+    peers = [options.peers, "-P", PEERS]
     for name in ("vision", "language"):
         floats = float_bundle(name, options.cache).folder.parent
-    commands = [[*peers, ",".join(sum(parts.values(), [])), floats] for parts in (_STOCK, _GLUE)]  # noqa: RUF017
-    cpu = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
-    vnni = "with" if "vnni" in Path("/proc/cpuinfo").read_text() else "without"
+    processor = Path("/proc/cpuinfo").read_text()
+    cpu, vnni = re.findall(r"model name\s*: (.*)", processor)[0], "vnni" in processor
     versions = subprocess.check_output([*peers, "versions"], text=True).strip()
-    yield _PREFACE.format(cores=cores(), cpu=f"{cpu}, {vnni} VNNI", versions=versions)
+    yield _PREFACE.format(
+        cores=cores(), cpu=f"{cpu}, {'with' if vnni else 'without'} VNNI", versions=versions
+    )
 
     analyzer = Analyzer(device="cpu")
     pipeline_of(analyzer).load()
-    with tempfile.TemporaryDirectory() as scratch:
-        large = [Path(scratch) / f"{index}.jpg" for index in range(_LARGE)]
-        for path, copy in zip(paths, large, strict=False):
-            Image.open(path).convert("RGB").resize((4000, 3000)).save(copy, quality=90)
-        # The large pictures go first, which also brings every program's files into the disk cache.
-        baselines = [[run(command, files) for command in commands] for files in (large, paths)]
-        yield f"## {_MEMES} test memes of MET-Meme"
-        yield from _timings(analyzer, paths, *baselines[1])
-        yield f"## {_LARGE} of them, enlarged to 12 megapixels"
-        yield from _timings(analyzer, large, *baselines[0])
-
-    stock, glue = baselines[1]
-    ours = run(_CLI, paths)
-    read = [
-        [row["text"]["value"] for row in ours.rows],
-        *([row["text"] for row in r.rows] for r in (stock, glue)),
-    ]
-    truths, runs = [meme.text for meme in chosen], (ours, stock, glue)
-    yield "## Start, memory and quality, on the small memes"
-    yield table(
-        ("", "memeapp", "Stock stack", "Fastest glue"),
-        [
-            (
-                "From the command to the first result, seconds",
-                *(f"{r.arrivals[0]:.1f}" for r in runs),
-            ),
-            ("Peak memory, MB", *(round(r.megabytes) for r in runs)),
-            ("Word F1 of the caption", *(fmean(map(word_f1, texts, truths)) for texts in read)),
-        ],
-    )
-    every = [Path(str(meme.picture)) for meme in memes]
-    few, many = (run(_CLI, every[:count]) for count in (options.many // 10, options.many))
-    yield (
-        f"`memeapp analyze` peaks at {few.megabytes:.0f} MB over {len(few.rows):,} memes and at "
-        f"{many.megabytes:.0f} MB over {len(many.rows):,}, which take {1000 * many.pace:.0f} ms each."
-    )
-
-
-def _timings(analyzer: Analyzer, paths: Sequence[Path], stock: Run, glue: Run) -> Iterator[str]:
-    def row(
-        name: str, ours: float, theirs: Sequence[float] = (stock.pace, glue.pace)
-    ) -> list[object]:
-        return [
-            name,
-            *(round(1000 * t) for t in (ours, *theirs)),
-            *(f"{t / ours:.1f}x" for t in theirs),
-        ]
-
-    def stage(name: str) -> list[float]:
-        return [
-            fmean(
-                sum(r["seconds"][part] for part in parts.get(name, ["decode"]))
-                for r in baseline.rows[1:]
-            )
-            for baseline, parts in ((stock, _STOCK), (glue, _GLUE))
-        ]
-
-    one, reader = interfaces.pace(analyzer.analyze, paths), analyzer.using(only="text")
-    enough = list(paths[1:]) * (1 + 12 // len(paths))
-    whole_ocr = [a + b for a, b in zip(stage("OCR"), stage("Decoding"), strict=True)]
-    rows = [
-        row("Library, batch", interfaces.batch_pace(analyzer, enough)),
-        row("Library, one meme", one),
-        row("Command line, batch", run(_CLI, paths).pace),
-        row("OCR alone, batch", interfaces.batch_pace(reader, enough), whole_ocr),
-        row("OCR alone, one meme", interfaces.pace(reader.analyze, paths), whole_ocr),
-    ]
+    # The photos go first, which also brings each program's files into the disk cache.
     with interfaces.running_app() as url:
-        rows.append(row("HTTP API, one meme", interfaces.api_pace(url, paths)))
-        rows.append(row("HTTP API, eight clients", interfaces.api_pace(url, enough, clients=8)))
-        rows.append(row("Browser, one meme", interfaces.browser_pace(url, paths[:11])))
-    stages = interfaces.stage_paces(analyzer, paths)
-    rows += [row(f"Stage: {name}", seconds, stage(name)) for name, seconds in stages.items()]
-    yield table(
-        ("", "memeapp", "Stock stack", "Fastest glue", "Against stock", "Against glue"), rows
+        large, *_ = _compared(analyzer, url, photos, [*peers, _GLUE, floats])
+        usual, singly, ours, glue = _compared(analyzer, url, memes, [*peers, _GLUE, floats])
+    yield f"## {len(memes)} memes\n\nA random sample of the test memes in `DIR/memes`.\n\n{usual}"
+    yield (
+        f"The command gives its first result after {ours.first:.1f} s and peaks at "
+        f"{ours.megabytes:,.0f} MB. The glue: {glue.first:.1f} s and {glue.megabytes:,.0f} MB."
     )
-    results = list(analyzer.analyze_many(paths))
-    edit = interfaces.pace(
-        lambda r: analyzer.revise(r, f"{r.text and r.text.value} again"), results
+    if few := memes[: options.stock]:
+        stock = fmean(_warmed([*peers, _STOCK], few).seconds_each[1:])
+        yield (
+            "The **stock stack** is EasyOCR, the two encoders in torch, dlib's detector and "
+            f"MediaPipe's mesh. On the first {len(few)} memes it takes {1000 * stock:,.0f} ms each, "
+            f"{stock / fmean(singly[: len(few)]):.1f} times as long as the library takes for one meme."
+        )
+    yield (
+        f"## {len(photos)} photos of 12 megapixels\n\nThe first of those memes, enlarged, given a "
+        f"camera's grain, and saved as JPEG.\n\n{large}"
     )
-    yield f"A caption edit takes {1000 * edit:.0f} ms, {edit / one:.2f} of a whole analysis."
+    yield from operations.sections(analyzer, options.data, memes, options.stored)
+
+
+def _compared(
+    analyzer: Analyzer, url: str, paths: Sequence[Path], glue_command: Sequence[object]
+) -> tuple[str, list[float], Run, Run]:
+    """The table; the library's seconds for each file alone; the command's run, and the glue's."""
+    glue, command = _warmed(glue_command, paths), _warmed(_CLI, paths)
+    singly, batch = interfaces.each(analyzer.analyze, paths), interfaces.batch_pace(analyzer, paths)
+    crowd, few = interfaces.api_pace(url, paths, clients=8), paths[:_IN_BROWSER]
+    theirs, share = fmean(glue.seconds_each[1:]), f"{batch / crowd:.0%} of the batch rate"
+    in_browser = interfaces.browser_pace(url, few)
+    rows = [
+        ("Library, batch", batch, theirs),
+        ("Command line, with its start", command.pace, glue.pace),
+        ("Library, one meme", fmean(singly), theirs),
+        ("`/v1/analyze`, one client", interfaces.api_pace(url, paths), theirs),
+        (f"`/v1/analyze`, eight clients ({share})", crowd, theirs),
+        (f"Browser, the first {len(few)}", in_browser, fmean(glue.seconds_each[1 : 1 + len(few)])),
+    ]
+    cells = [(name, round(1000 * a), round(1000 * b), f"{b / a:.1f}x") for name, a, b in rows]
+    return table(("", "memeapp", "Fastest glue", "Faster by"), cells), singly, command, glue
+
+
+def _warmed(command: Sequence[object], paths: Sequence[Path]) -> Run:
+    """An example goes first, to warm it up."""
+    return run(command, [interfaces.WARM_UP, *paths])
 
 
 if __name__ == "__main__":

@@ -123,21 +123,29 @@ def _strangers(data: Path, cache: Path) -> Iterator[str]:
         yield f"{len(pairs)} of the {len(memes):,} memes in {name} match an earlier one: {path}"
 
 
+def made_up(data: Path, count: int) -> Iterator[Entry]:
+    """Real pictures, each about 60 times over, with other people's captions."""
+    rng, texts, files = (
+        random.Random(1),
+        _captions(data),
+        pd.read_csv(data / "memes/captions.csv").file,
+    )
+    chosen = rng.sample(list(files), min(len(files), count // 60 + 1))
+    pictures = [_fingerprint(data / "memes/pictures" / file, Caption("")) for file in chosen]
+    for index in range(count):
+        picture = pictures[index % len(pictures)]
+        tones = picture.tones + [[rng.gauss(0, 8) for _ in range(8)] for _ in range(8)]
+        text = reworded(rng.choice(texts), rng) if index % 20 else ""
+        yield Entry.of(
+            replace(picture, tones=tones.clip(0, 255).astype("u1")).saying(Caption(text))
+        )
+
+
 def _speed(data: Path) -> Iterator[str]:
-    """The list has real pictures, each many times over, with other people's captions."""
-    rng, texts, real = random.Random(1), _captions(data), _real_memes(data)
-    pictures = [_fingerprint(path, Caption("")) for path, _ in real["memes"][::4]]
-    memes = rng.sample(real["met-meme"], _TIMED)
+    rng = random.Random(1)
+    memes = rng.sample(_real_memes(data)["met-meme"], _TIMED)
     frames = [decode(path)[0] for path, _ in memes]
     strangers = [_fingerprint(path, Caption(text)) for path, text in memes]
-
-    def entry(index: int) -> Entry:
-        picture = pictures[index % len(pictures)]
-        tones = (picture.tones + [[rng.gauss(0, 8) for _ in range(8)] for _ in range(8)]).clip(
-            0, 255
-        )
-        text = reworded(rng.choice(texts), rng) if index % 20 else ""
-        return Entry.of(replace(picture, tones=tones.astype("u1")).saying(Caption(text)))
 
     analyzer = Analyzer()
     analyzer.analyze(memes[0][0])
@@ -149,7 +157,7 @@ def _speed(data: Path) -> Iterator[str]:
     }
     with tempfile.TemporaryDirectory() as home:
         full, bare = Blocklist(Path(home, "full")), Blocklist(Path(home, "bare"))
-        full.extend(map(entry, range(_LISTED)))
+        full.extend(made_up(data, _LISTED))
         bare.extend(Entry(None, rng.randbytes(32)) for _ in range(_LISTED))
         paces["100,000 memes listed, no match"] = _pace(full.matches, strangers)
         full.extend(Entry.of(each) for each in strangers)

@@ -27,7 +27,12 @@ from memeapp.schema.tasks import TASKS
 WIDTH, PAGE, REPEATS = 768, 24, 3
 _ENCODERS = BundleId("vision", "0.0.0"), BundleId("language", "0.0.0")
 _COMMONEST = "the you when that with they".split()
-_GROUPED = 2000  # memes that are added last, and grouped as a run's are
+_GROUPED = 2000  # memes that are added last, and grouped as a run's are; at most a twentieth
+HEADLINES = (
+    *("import a result", "find a meme's reposts and template", "open, with charts and first page"),
+    *("words, filter and sort", "more like this", "hand out and decide"),
+)
+Timing = tuple[str, float, float]  # seconds on the clock, and of CPU
 
 
 def made_up(count: int, layouts: bool = False) -> Iterator[Entry]:
@@ -69,21 +74,21 @@ def _verdicts(random: np.random.Generator) -> dict[str, Verdict]:
     return verdicts
 
 
-def build(path: Path, count: int) -> None:
+def build(path: Path, count: int) -> Iterator[Timing]:
     """A fifth of the memes are marked as reposts: finding that many real ones would take hours."""
     with Collection.open(path, create=True) as collection:
-        bulk = count - _GROUPED
-        _timed(
-            "import, ms a meme", lambda: add_all(collection.database, made_up(bulk)), 1, bulk / 1000
+        bulk = count - (grouped := min(_GROUPED, count // 20))
+        yield _timed(
+            "import a result", lambda: add_all(collection.database, made_up(bulk)), 1, bulk
         )
         ids = collection.memes.ids()
         collection.arrays.put("original", ids, np.where(ids % 5, ids, ids // 5 | 1))
         collection.arrays.put("template", ids, ids % 5000 + 1)
-        add_all(collection.database, made_up(_GROUPED, layouts=True))
-        _timed("grouping, ms a meme", collection.group, 1, _GROUPED / 1000)
+        add_all(collection.database, made_up(grouped, layouts=True))
+        yield _timed("find a meme's reposts and template", collection.group, 1, grouped)
 
 
-def measure(path: Path) -> None:
+def measure(path: Path) -> Iterator[Timing]:
     def opened() -> None:
         with Collection.open(path) as collection:
             collection.summary.counts()
@@ -115,11 +120,15 @@ def measure(path: Path) -> None:
         "words, filter and sort": Query("the when", ("flagged",), sort="hate_score", fold=True),
         "more like this": Query(like=features.pictures, fold=True),
     }
-    _timed("open, with charts and first page", opened, 1)
-    _timed("a late page", partial(page, Query(fold=True), count // PAGE // 2))
+    yield _timed("open, with charts and first page", opened, 1)
+    yield _timed("a late page", partial(page, Query(fold=True), count // PAGE // 2))
     for name, query in queries.items():
-        _timed(name, partial(page, query))
-    _timed("hand out and decide", decide)
+        yield _timed(name, partial(page, query))
+    yield _timed("hand out and decide", decide)
+
+
+def _report(path: Path) -> None:
+    _show(measure(path))
     status = Path("/proc/self/status")
     peak = status.read_text().split("VmHWM:")[1].split()[0] if status.exists() else "nan"
     print(
@@ -128,14 +137,19 @@ def measure(path: Path) -> None:
     )
 
 
-def _timed(name: str, work: Callable[[], object], repeats: int = REPEATS, per: float = 1) -> None:
+def _timed(name: str, work: Callable[[], object], repeats: int = REPEATS, per: float = 1) -> Timing:
     times = []
     for _ in range(repeats):
         start = np.array([time.perf_counter(), time.process_time()])
         work()
         times.append(np.array([time.perf_counter(), time.process_time()]) - start)
     wall, cpu = np.median(times, axis=0) / per
-    print(f"  {name:<36} {wall:7.3f} wall {cpu:7.3f} CPU", flush=True)
+    return name, wall, cpu
+
+
+def _show(timings: Iterator[Timing]) -> None:
+    for name, wall, cpu in timings:
+        print(f"  {name:<36} {wall:8.4f} wall {cpu:8.4f} CPU", flush=True)
 
 
 def main() -> None:
@@ -148,9 +162,9 @@ def main() -> None:
             print(f"{size:,} memes, in seconds", flush=True)
             path = Path(folder, f"{size}.db")
             if not path.exists():
-                build(path, size)
+                _show(build(path, size))
             with multiprocessing.get_context("spawn").Pool(1) as pool:
-                pool.apply(measure, [path])
+                pool.apply(_report, [path])
 
 
 if __name__ == "__main__":

@@ -10,10 +10,8 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file
 
-from benchmarks.interfaces import batch_pace
-from memeapp.analyzer import Analyzer
-from memeapp.batch.columns import flat
 from memeapp.cli import run_reporting
+from memeapp.pipeline.trials import EXAMPLES, trial_of
 from memeapp.runtime import precision
 from memeapp.runtime.devices import CPU, Device, choose_device
 from memeapp.runtime.workers import in_order
@@ -21,30 +19,18 @@ from memeapp.schema.options import DEVICES
 from memeapp.store.assembly import float_model
 from memeapp.store.manifest import Bundle
 from memeapp.store.network import Network
-from memeapp.store.store import shipped_bundles
+from memeapp.store.store import Store, shipped_bundles
 
-_TOLERANCE, _LEAST_COSINE = 0.02, 0.99
-_LEAST_CLOSE = 0.9  # the CPU's own int8 moves one score in twenty by more
-
-
-EXAMPLES = Path(__file__).parent.parent / "memeapp/ui/examples"
+_LEAST_COSINE = 0.99
 
 
 def on_memes(device: Device, folder: Path, count: int) -> bool:
-    paths = sorted(path for path in folder.iterdir() if path.is_file())
-    gpu, cpu = Analyzer(device=device.name), Analyzer(device="cpu")
-    gaps = []
-    for pair in zip(gpu.analyze_many(paths[:50]), cpu.analyze_many(paths[:50]), strict=True):
-        ours, theirs = (flat(result) for result in pair)
-        gaps += [
-            abs(value - theirs[key]) for key, value in ours.items() if isinstance(value, float)
-        ]
-    close = np.mean(np.array(gaps) <= _TOLERANCE)
-    print(
-        f"{close:.0%} of scores are within {_TOLERANCE} of the CPU's; the most is {max(gaps):.3f}"
-    )
-    print(f"{1 / batch_pace(gpu, (paths * count)[:count]):.1f} memes a second on {device}")
-    return bool(close >= _LEAST_CLOSE)
+    paths = sorted(path for path in folder.iterdir() if path.is_file())[:count]
+    trial = trial_of(device, Store(), paths)
+    print(f"{trial.same_captions} of {len(paths)} captions equal the CPU's")
+    print(f"Scores are within {trial.gap:.3f} of the CPU's")
+    print(f"{trial.gpu.rate:.1f} memes a second on {device}, and {trial.cpu.rate:.1f} on the CPU")
+    return trial.agrees
 
 
 def on_random_weights(device: Device, name: str, count: int) -> bool:
@@ -85,7 +71,7 @@ def run(options: argparse.Namespace) -> int:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu", description=__doc__)
-    parser.add_argument("pictures", nargs="?", type=Path, default=EXAMPLES)
+    parser.add_argument("pictures", nargs="?", type=Path, default=EXAMPLES[0].parent)
     parser.add_argument("--device", choices=DEVICES[1:], default="cuda")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--random-weights", action="store_true", help="time the encoders alone")

@@ -11,19 +11,22 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchmarks.processes import MEMEAPP
-from memeapp.analyzer import Analyzer, pipeline_of
-from memeapp.media.decoding import decode
+from memeapp.analyzer import Analyzer
+from memeapp.pipeline.trials import EXAMPLES
 
 Item = TypeVar("Item")
+WARM_UP = EXAMPLES[0]
 
 
-def pace(work: Callable[[Item], object], items: Sequence[Item]) -> float:
-    """The first item only warms up, as it does for the baselines."""
+def each(work: Callable[[Item], object], items: Sequence[Item]) -> list[float]:
+    """The seconds that each item takes, after one call to warm up."""
     work(items[0])
-    start = time.perf_counter()
-    for item in items[1:]:
+    seconds = []
+    for item in items:
+        start = time.perf_counter()
         work(item)
-    return (time.perf_counter() - start) / (len(items) - 1)
+        seconds.append(time.perf_counter() - start)
+    return seconds
 
 
 def batch_pace(analyzer: Analyzer, paths: Sequence[Path]) -> float:
@@ -32,23 +35,10 @@ def batch_pace(analyzer: Analyzer, paths: Sequence[Path]) -> float:
     return (time.perf_counter() - start) / count
 
 
-def stage_paces(analyzer: Analyzer, paths: Sequence[Path]) -> dict[str, float]:
-    """Each stage by itself. Only the face scan of a large picture uses more than one core."""
-    pipeline, pictures = pipeline_of(analyzer), [decode(path)[0] for path in paths]
-    captions: list[str] = []
-    return {
-        "Decoding": pace(decode, paths),
-        "OCR": pace(lambda picture: captions.append(pipeline.read([picture]).value), pictures),
-        "Picture encoder": pace(pipeline.encode_picture, pictures),
-        "Text encoder": pace(pipeline.encode_caption, captions),
-        "Faces": pace(pipeline.find_faces, pictures),
-    }
-
-
 @contextmanager
 def running_app() -> Iterator[str]:
     with subprocess.Popen(
-        [*MEMEAPP, "app", "--no-browser"], stdout=subprocess.PIPE, text=True
+        [*MEMEAPP, "app", "--no-browser", "--device", "cpu"], stdout=subprocess.PIPE, text=True
     ) as app:
         try:
             yield next(
@@ -67,7 +57,7 @@ def api_pace(url: str, paths: Sequence[Path], clients: int = 1) -> float:
         def ask(path: Path) -> None:
             http.post("v1/analyze", files={"file": path.read_bytes()}).raise_for_status()
 
-        ask(paths[0])
+        ask(WARM_UP)
         start = time.perf_counter()
         list(pool.map(ask, paths))
         return (time.perf_counter() - start) / len(paths)
@@ -81,7 +71,7 @@ def browser_pace(url: str, paths: Sequence[Path]) -> float:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(url)
         seconds = []
-        for path in paths:
+        for path in (WARM_UP, *paths):
             chooser = page.locator("#picture input[type=file]")
             page.locator(".m-screen[aria-busy=false]").wait_for()
             start = time.perf_counter()

@@ -5,12 +5,13 @@ It needs `pip install --no-deps openvino`; the dependency left out is its teleme
 
 import sys
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import openvino
 from platformdirs import user_cache_path
 
-from benchmarks.interfaces import pace
+from benchmarks.interfaces import each
 from memeapp.media.decoding import decode
 from memeapp.runtime.devices import CPU
 from memeapp.store.store import SHIPPED, Store
@@ -33,7 +34,7 @@ if __name__ == "__main__":
         runners[f"OpenVINO, {precision}"] = lambda s=model: s(feed)[0]
     vectors = [run()[0] / np.linalg.norm(run()) for run in runners.values()]
     rows = (
-        (name, round(1000 * pace(lambda run: run(), [run] * 11)), float(vector @ vectors[0]))
+        (name, round(1000 * fmean(each(lambda run: run(), [run] * 10))), float(vector @ vectors[0]))
         for (name, run), vector in zip(runners.items(), vectors, strict=True)
     )
     print(table(("Picture encoder", "ms", "Cosine with float32"), rows))
