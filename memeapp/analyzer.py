@@ -12,7 +12,7 @@ from memeapp.opinions.question import Case
 from memeapp.opinions.rounds import Round
 from memeapp.pipeline.options import Names, Options
 from memeapp.pipeline.pipeline import Pipeline
-from memeapp.runtime.devices import choose_device
+from memeapp.pipeline.trials import device_named
 from memeapp.schema.errors import UsageError
 from memeapp.schema.results import Analysis
 from memeapp.stages import Stages
@@ -45,8 +45,8 @@ class Analyzer:
         policy: str | os.PathLike[str] | None = None,
     ) -> None:
         options = Options.given(only, method, ocr, ocr_languages, thresholds)
-        stages = Stages(Store(offline=offline), choose_device(device.lower()))
-        self._pipeline = Pipeline(stages, options)
+        store = Store(offline=offline)
+        self._pipeline = Pipeline(Stages(store, device_named(device.lower(), store)), options)
         self._consult(
             second_opinion=second_opinion, second_opinion_url=second_opinion_url, policy=policy
         )

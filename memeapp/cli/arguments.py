@@ -24,6 +24,7 @@ def parser() -> argparse.ArgumentParser:
     )
     _bundles(commands.add_parser("bundles", help="manage the models"))
     _blocklist(commands.add_parser("blocklist", help="flag known memes and their reposts"))
+    _machine(commands.add_parser("doctor", help="check the device, for a bug report"))
 
     add_collection_commands(commands)
     add_codebook_commands(commands)

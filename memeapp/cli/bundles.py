@@ -47,9 +47,9 @@ def _carried(store: Store, names: list[str]) -> list[Bundle]:
 
 
 def _list(store: Store, device_name: str) -> int:
-    from memeapp.runtime.devices import choose_device
+    from memeapp.pipeline.trials import device_named
 
-    device = choose_device(device_name)
+    device = device_named(device_name, store)
     line = "{:<14} {:<15} {:<11} {:>7}  {:<7} {}"
     print(line.format("bundle", "version", "state", "size", "device", "what it does"))
     for entry in inventory(store, device):

@@ -24,7 +24,8 @@ _GROWTH = 1.5  # the network marks a line's core; this is PP-OCR's "unclip ratio
 class Detector(Protocol):
     """A bundle's network, or one that a trainer has not put in a bundle yet."""
 
-    batched: bool
+    @property
+    def batched(self) -> bool: ...
 
     def __call__(self, pixels: Pixels, /) -> Arrays: ...
 

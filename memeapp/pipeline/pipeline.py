@@ -103,7 +103,11 @@ class Pipeline:
     def analyze(self, meme: Meme | None, text: str | None = None) -> Analysis:
         """One meme as soon as can be: its stages run side by side. `text` replaces OCR."""
         pool = self._pool()
-        return helped(pool, self._guarded, meme, text, partial(pool.submit, helped, pool))
+
+        def start(work: Callable[..., Any], item: object) -> Future[Any]:
+            return pool.submit(helped, pool, work, item)
+
+        return helped(pool, self._guarded, meme, text, start)
 
     def analyze_inline(self, meme: Meme | None, text: str | None = None) -> Analysis:
         """On the calling thread alone, for callers that fill the cores themselves."""

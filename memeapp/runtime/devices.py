@@ -4,7 +4,8 @@ import base64
 import logging
 import shutil
 import sys
-from contextlib import redirect_stdout
+import threading
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
@@ -24,6 +25,8 @@ _PROVIDERS = {
     "cuda": "CUDAExecutionProvider",
     "webgpu": "WebGpuExecutionProvider",
 }
+_WEBGPU_OPTIONS = {"powerPreference": "high-performance", "enableMatmulFp32Accumulation": "1"}
+_WEBGPU_TURN = threading.Lock()
 # y = MatMulInteger(uint8[8,64] a, int8[64,8] b), ready-made: importing onnx would slow every start.
 _INT8_PROBE = base64.b64decode(
     "CAo6YgoaCgFhCgFiEgF5Ig1NYXRNdWxJbnRlZ2VyOgASBXByb2JlWhMKAWESDgoMCAISCAoCCAgKAghAWhMKAWIS"
@@ -34,17 +37,31 @@ log = logging.getLogger("memeapp")
 ort.disable_telemetry_events()  # on Windows, ORT_DISABLE_TELEMETRY does nothing
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Device:
+    """An analyzer's networks share one, so that they leave a failing GPU together."""
+
     name: str
-    fallback: str | None = None  # why "auto" is on the CPU although there seems to be a GPU
+    reason: str = "it was asked for"
+    automatic: bool = False
+    fallback: str | None = None  # why it is the CPU although there seems to be a GPU
 
     @property
     def build(self) -> str:
         return "cpu" if self.name == "cpu" else "gpu"
 
+    @property
+    def turn(self) -> AbstractContextManager[object]:
+        """Held around a session's run: WebGPU's plug-in crashes if two threads are in it."""
+        return _WEBGPU_TURN if self.name == "webgpu" else nullcontext()
+
     def __str__(self) -> str:
-        return f"{self.name} ({self.fallback})" if self.fallback else self.name
+        return f"{self.name} (fell back: {self.fallback})" if self.fallback else self.name
+
+    def fall_back(self, cause: str) -> None:
+        if self.name != "cpu":
+            self.name, self.fallback = "cpu", cause
+            log.warning("Falling back to the CPU. %s", cause)
 
     def session(self, model: Path | bytes, optimise: bool = True) -> ort.InferenceSession:
         options = ort.SessionOptions()
@@ -56,16 +73,18 @@ class Device:
             options.add_session_config_entry("session.x64quantprecision", "1")
         if not optimise:
             options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        name = self.name
         providers: list[Any] | None = [_PROVIDERS["cpu"]]
-        if self.name == "cuda":
+        if name == "cuda":
             # The default search benchmarks convolutions anew for every width of text line.
             providers = [(_PROVIDERS["cuda"], {"cudnn_conv_algo_search": "HEURISTIC"})]
-        elif self.name == "webgpu":
-            options.add_provider_for_devices([_webgpu_adapter()], {})
+        elif name == "webgpu":
+            options.add_provider_for_devices([_webgpu_adapter()], _WEBGPU_OPTIONS)
             providers = None
-        session = ort.InferenceSession(model, options, providers, enable_fallback=False)
-        if _PROVIDERS[self.name] not in session.get_providers():
-            raise DeviceError(f"ONNX Runtime could not start {self.name}")
+        with self.turn:
+            session = ort.InferenceSession(model, options, providers, enable_fallback=False)
+        if _PROVIDERS[name] not in session.get_providers():
+            raise DeviceError(f"ONNX Runtime could not start {name}")
         return session
 
 
@@ -74,6 +93,7 @@ CPU = Device("cpu")
 
 @cache
 def choose_device(name: str) -> Device:
+    """Here "auto" knows of CUDA alone. WebGPU needs a trial: see `memeapp.pipeline.trials`."""
     if name not in DEVICES:
         raise UsageError(f'Unknown device "{name}". Choose from: {", ".join(DEVICES)}.')
     if _installed("onnxruntime") and _installed("onnxruntime-gpu"):
@@ -83,16 +103,33 @@ def choose_device(name: str) -> Device:
     if name != "auto":
         return CPU if name == "cpu" else _tried(Device(name))
     if not (_installed("onnxruntime-gpu") or shutil.which("nvidia-smi")):
-        return CPU
+        return Device("cpu", "there is no NVIDIA GPU", automatic=True)
+    device = Device("cuda", "there is an NVIDIA GPU", automatic=True)
     try:
-        return _tried(Device("cuda"))
+        _tried(device)
     except DeviceError as error:
-        log.warning("Falling back to the CPU. %s", error)
-        return Device("cpu", f"fell back: {error}")
+        device.fall_back(str(error))
+    return device
+
+
+def webgpu_hardware() -> str | None:
+    """What the WebGPU plug-in would run on, if it is installed and that is a real GPU."""
+    try:
+        hardware = _webgpu_adapter().device
+    except (MissingExtraError, DeviceError):
+        return None
+    if hardware.type != ort.OrtHardwareDeviceType.GPU:
+        return None
+    return f"{hardware.vendor} {hardware.vendor_id:04x}:{hardware.device_id:04x}".strip()
+
+
+def cause_of(error: Exception) -> str:
+    """The telling end of ONNX Runtime's long message."""
+    return (str(error).strip() or repr(error)).splitlines()[0][-300:].rstrip(".")
 
 
 def _tried(device: Device) -> Device:
-    """Run a small convolution: a provider can load and still lack its driver or cuDNN."""
+    """A provider can load and still lack its driver. Each real graph is checked as it loads."""
     from onnx.parser import parse_model
 
     advice = "Check the GPU's driver, or use --device cpu."
@@ -108,12 +145,14 @@ def _tried(device: Device) -> Device:
     graph = "probe (float[1,1,2,2] x) => (float[1,1,1,1] y) { y = Conv(x, x) }"
     probe = parse_model(f'<ir_version: 10, opset_import: ["": 20]> {graph}').SerializeToString()
     try:
-        device.session(probe).run(None, {"x": np.ones((1, 1, 2, 2), np.float32)})
+        session = device.session(probe)
+        with device.turn:
+            session.run(None, {"x": np.ones((1, 1, 2, 2), np.float32)})
     except MissingExtraError:
         raise
     except Exception as error:  # ONNX Runtime's own errors share no narrower base
-        reason = str(error).strip().splitlines()[0][-300:]
-        raise DeviceError(f"{device.name} does not work here: {reason}. {advice}") from error
+        message = f"{device.name} does not work here: {cause_of(error)}. {advice}"
+        raise DeviceError(message) from error
     return device
 
 
@@ -127,17 +166,24 @@ def _int8_overflows() -> bool:
     return bool((sums != 255 * 127 * 64).any())
 
 
-@cache
 def _webgpu_adapter() -> Any:
+    if (adapter := _webgpu_plugin()) is None:
+        raise DeviceError("the plug-in found no GPU")
+    return adapter
+
+
+@cache
+def _webgpu_plugin() -> Any:
+    """Its adapter, or None. It can be registered only once."""
     try:
         import onnxruntime_ep_webgpu as plugin
     except ImportError as error:
         raise MissingExtraError("The WebGPU plug-in", "webgpu") from error
-    ort.register_execution_provider_library("webgpu", plugin.get_library_path())
-    for adapter in ort.get_ep_devices():
-        if adapter.ep_name == plugin.get_ep_name():
-            return adapter
-    raise DeviceError("the plug-in found no GPU")
+    try:
+        ort.register_execution_provider_library("webgpu", plugin.get_library_path())
+    except Exception as error:  # ONNX Runtime's own errors share no narrower base
+        raise DeviceError(f"the plug-in does not load: {cause_of(error)}") from error
+    return next((one for one in ort.get_ep_devices() if one.ep_name == plugin.get_ep_name()), None)
 
 
 def _swap() -> str:

@@ -5,20 +5,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import onnx
 from onnx import numpy_helper
-from safetensors.numpy import load_file
 
 from memeapp.runtime import precision
 from memeapp.runtime.devices import CPU
-from memeapp.schema.errors import BundleError
+from memeapp.store.checks import check
 from memeapp.store.manifest import Bundle
 from memeapp.store.sources import Progress, fetch_all
 from memeapp.store.tables import write_table
 
 _BUILDS = {"cpu": precision.for_cpu, "gpu": precision.for_gpu}
-_LEAST_COSINE = 0.98
 
 
 def assemble(
@@ -38,8 +35,7 @@ def assemble(
         model = float_model(shipped, name, sources)
         for build in builds:
             (folder / f"{name}.{build}.onnx").write_bytes(_BUILDS[build](model).SerializeToString())
-        if f"{name}.check.safetensors" in manifest.files:
-            _check(folder / f"{name}.cpu.onnx", shipped.file(f"{name}.check.safetensors"))
+        check(CPU.session(folder / f"{name}.cpu.onnx"), shipped, name)
     Bundle.seal(folder, replace(manifest, assembled_from=manifest.fingerprint))
 
 
@@ -97,15 +93,3 @@ def _with_graph(
     result.graph.output.extend(outputs)
     result.graph.initializer.extend(tensors)
     return result
-
-
-def _check(network: Path, check: Path) -> None:
-    """Assembled bytes differ between machines, so a stored input and output stand in for a hash."""
-    tensors = load_file(check)
-    expected = tensors.pop("expected").ravel()
-    found = CPU.session(network).run(None, tensors)[0].ravel()
-    cosine = found @ expected / np.linalg.norm(found) / np.linalg.norm(expected)
-    if not cosine >= _LEAST_COSINE:
-        raise BundleError(
-            f"{network.name} gives wrong answers on this machine (cosine {cosine:.3f})."
-        )
