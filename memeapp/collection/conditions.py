@@ -56,6 +56,8 @@ def conditions(written: str | Iterable[str]) -> tuple[Condition, ...]:
 def meeting(database: Database, condition: Condition) -> Mask:
     if condition.sign == "!=":
         return ~meeting(database, Condition(condition.column, "=", condition.value))
+    if not condition.value and condition.sign != "=":
+        raise UsageError(f'Give a value to compare "{condition.column}" with.')
     index, arrays = MetadataIndex(database), Arrays(database)
     name, value = storable(condition.column), storable(condition.value)
     with database.reading() as sql:

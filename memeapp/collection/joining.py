@@ -39,16 +39,13 @@ def with_stored_posts(database: Database, items: Iterable[Item]) -> list[Item]:
 
 
 def table_names(database: Database) -> dict[int, str]:
-    """What a table's rows are matched with: each meme's source, or its place if two share one."""
-    # Two paths make SQLite answer in JSON, which can hold a name that is not valid Unicode.
-    query = "SELECT id, json_extract(result, '$.source', '$.path'), place FROM memes WHERE current"
+    """What a table's rows are matched with: each meme's source, or its path if two share one."""
+    query = "SELECT id, json_extract(result, '$.source', '$.path') FROM memes WHERE current"
     with database.reading() as sql:
-        rows = [(meme, json.loads(both)[0], place) for meme, both, place in sql.execute(query)]
+        rows = [(meme, *json.loads(both)) for meme, both in sql.execute(query)]
     uses = Counter(source for _, source, _ in rows)
     return {
-        meme: os.fsdecode(place) if place and uses[source] > 1 else source
-        for meme, source, place in rows
-        if source
+        meme: path if path and uses[source] > 1 else source for meme, source, path in rows if source
     }
 
 
@@ -127,6 +124,8 @@ def _with_post(meme: Meme, words: str, pipeline: Pipeline, files: PictureFiles) 
             new = pipeline.analyze_inline(files.content(meme), given)
     except MemeappError:
         return None
+    if new.status != "ok":
+        return None
     same = {name: getattr(old, name) for name in ("source", "path", "sha256", "options")}
     same["custom"] = old.custom | new.custom  # a codebook's labels come from no pipeline
-    return replace(new, **same) if new.status == "ok" else None
+    return replace(new, **same)

@@ -1,10 +1,13 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 from memeapp import Collection, MemeappError
+from memeapp.schema.results import Flag, SecondOpinion
+from memeapp.verdicts.second_opinion import with_opinion
 from tests.collection.made_up import result
 from tests.samples import EXAMPLES, HATEFUL
 
@@ -48,6 +51,17 @@ def test_a_post_is_judged_alike_with_the_run_or_later_and_outlives_another_run(c
         assert later.misogyny.score == pytest.approx(direct["misogyny"]["score"], abs=0.005)
         assert later.metadata == direct["metadata"] | {"likes": 8, "channel": "news"}
         cli("analyze", "memes", *ONLY, "-o", "day.db", "--overwrite")
+
+
+def test_a_later_post_keeps_own_labels_and_no_opinion_that_lacked_it(collection, analyzer, here):
+    first = analyzer.using(only="text,misogyny").analyze(here / "memes/coffee.jpg")
+    own = {"spam": Flag(True, 0.9, False)}
+    collection.add([with_opinion(replace(first, custom=own), SecondOpinion("large", False))])
+    assert "second opinion by large" in collection.methods()
+    collection.add_metadata("posts.csv")
+    (later,) = collection
+    assert later.misogyny.present and later.custom == own
+    assert later.flagged and later.second_opinion is None
 
 
 @pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])

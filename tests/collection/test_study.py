@@ -144,6 +144,23 @@ def test_a_sample_that_is_not_random_corrects_nothing(study):
     assert is_corrected()
 
 
+def test_a_codebook_s_categories_are_coded_and_corrected(collection, tmp_path):
+    topics = ("art", "sport", "work")
+    collection.add(result(f"{n}.png", seed=n % 3) for n in range(1, 91))
+    collection.codebook.define("Main topic", categories=dict.fromkeys(topics, ""))
+    for meme in range(1, 19):
+        collection.codebook.label("Main topic", meme, topics[meme % 3])
+    collection.codebook.apply("Main topic")
+    memes = collection.sample.draw(45, "main topic", seed=1)
+    rows = "".join(f"{meme}.png,{topics[meme % 3].upper()}\n" for meme in memes)
+    (sheet := tmp_path / "sheet.csv").write_text("file,Main topic\n" + rows)
+    collection.sample.read(sheet, coder="a")
+    shares = collection.shares("main topic")
+    assert list(shares.corrected) == pytest.approx([1 / 3] * 3, abs=0.04)
+    assert "to teach this label" in shares.attrs["remarks"][0]
+    assert "taught with 18 memes" in collection.methods()
+
+
 def filled(path, coder, answers):
     rows = list(csv.DictReader(io.StringIO(path.read_text("utf-8-sig"))))
     rows[0]["coder"] = coder

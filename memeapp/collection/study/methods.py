@@ -3,8 +3,14 @@
 import json
 from collections.abc import Iterator
 
+import numpy as np
+
 from memeapp import __version__
+from memeapp.collection.arrays import Arrays
+from memeapp.collection.codes import Codes
+from memeapp.collection.corrections import Corrections
 from memeapp.collection.database import Database
+from memeapp.collection.standing import OPINION
 from memeapp.collection.study.agreement import Agreement, agreements
 from memeapp.collection.study.intervals import LEAST_CODED
 from memeapp.collection.study.sample import Sample
@@ -32,10 +38,23 @@ def _analysis(database: Database) -> Iterator[str]:
     query = "SELECT count(*) FROM words JOIN memes ON id = words.rowid WHERE current AND post != ''"
     if posted := database.sql.execute(query).fetchone()[0]:
         yield f"For {_memes(posted)}, the text posted beside the picture was judged with it."
+    yield from _other_judges(database)
     yield (
         "Every file counts, reposts included. The model's own shares have 95% Wilson intervals, "
         "which do not reflect its errors."
     )
+
+
+def _other_judges(database: Database) -> Iterator[str]:
+    arrays, applied = Arrays(database), Summary(database).own_labels()
+    for name in (name for name in arrays.names() if name.startswith(OPINION)):
+        if asked := int(np.sum(~np.isnan(arrays[name]) & arrays.marked("current"))):
+            model = name.removeprefix(OPINION)
+            yield f"For {_memes(asked)}, a second opinion by {model} decided whether to flag it."
+    for code in Codes(database):
+        if any(task.name == code.task.name for task in applied):
+            taught = _memes(len(Corrections(database).answers(code.name)))
+            yield f'Our own label "{code.name}" ({code.wording}) was taught with {taught}.'
 
 
 def _validation(database: Database) -> Iterator[str]:

@@ -179,11 +179,9 @@ def _evidence(database: Database, verdict: Verdict, among: Mask) -> _Evidence:
             f"Memes added since the sample was drawn: {added:,}. Shares that include any are not "
             "corrected. Draw again, which keeps every answer."
         )
-    label = question.name.removeprefix(f"{OWN}_")
-    taught = (
-        each for each in Corrections(database) if label != question.name and label in each.labels
-    )
-    if both := int(np.sum(~np.isnan(answers[[each.meme or 0 for each in taught]]))):
+    is_own = question.name.startswith(f"{OWN}_")
+    taught = list(Corrections(database).answers(question.title)) if is_own else []
+    if both := int(np.sum(~np.isnan(answers[taught]))):
         remarks.append(
             f"Coded memes that were also labelled to teach this label: {both:,}. The model knows "
             "those better than the rest, which flatters it, and can make the interval too narrow."

@@ -174,7 +174,8 @@ def _coding(collection: Collection, id_: str, name: str, place: int | None) -> s
     finished = sample.finished(draw, coder)
     first_open = [*finished.tolist(), False].index(False)
     place = first_open if place is None else min(place, first_open)
-    shown, upcoming, *_ = [*draw.memes[place : place + 2].tolist(), None, None]
+    left: list[int] = draw.memes[place:].tolist()
+    shown, upcoming, *_ = [*left, None, None]
     meme, given = collection.memes[shown] if shown else None, sample.of(coder).get(shown or 0, {})
     parts = coder, draw, place, int(finished.sum()), meme, given, upcoming
     return pages.render("study_desk", "coding", id_, *parts)
