@@ -18,6 +18,7 @@ from memeapp.opinions.question import Case, NoAnswer, instructions, message, rea
 from memeapp.opinions.server import Server, ServerFault
 from memeapp.schema.errors import InputError, UsageError
 from memeapp.schema.results import Analysis, SecondOpinion
+from memeapp.schema.tasks import needs_review
 from memeapp.verdicts.second_opinion import unanswered, with_opinion
 
 AT_ONCE = 4
@@ -109,6 +110,8 @@ class LargeModel:
             return Reply(self.name, problem=ServerFault(f"it did not answer in {PATIENCE} s."))
         except NoAnswer as problem:
             return Reply(self.name, problem=problem.with_traceback(None))
+        if not self.policy and needs_review(answer["labels"]):  # only a policy can allow a harm
+            answer = answer | {"flagged": True}
         opinion = SecondOpinion(self.name, **answer, policy=self.policy_digest)
         return Reply(self.name, opinion, was_kept=kept is not None)
 

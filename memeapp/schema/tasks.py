@@ -4,7 +4,7 @@ Results, columns, label tables, charts, filters, forms and evaluation all read `
 that no bundle answers is unknown in all of them. This module uses the standard library alone.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -123,6 +123,11 @@ def all_tasks(own_labels: Iterable[Task] = ()) -> list[Task]:
 def flags_of(part: str) -> list[Task]:
     """A part's flags and graded tasks, without their children."""
     return [t for t in TASKS.values() if t.part == part and t.kind != "choice" and not t.parent]
+
+
+def needs_review(labels: Mapping[str, int]) -> bool:
+    """What `risk` is the probability of."""
+    return any(labels.get(name, 0) >= t.risk_from for name, t in TASKS.items() if t.risk_from)
 
 
 # Names by kind, as the datasets and the papers group them.

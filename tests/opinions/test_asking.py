@@ -71,6 +71,13 @@ def test_answers_are_kept_by_meme_model_and_policy(asking, server, tmp_path):
     assert pickle.loads(pickle.dumps(large)) == large
 
 
+def test_only_a_policy_lets_it_clear_what_it_calls_hateful(asking, server, tmp_path):
+    (policy := tmp_path / "rules.txt").write_text("Reclaimed slurs are allowed.")
+    server.reply = lambda _: answer(False, hate=True)
+    assert asking.analyze(text=HATEFUL).flagged
+    assert not asking.using(policy=policy).analyze(text=HATEFUL).flagged
+
+
 def error(status, text):
     return status, {"retry-after-ms": "1"}, json.dumps({"error": {"message": text}})
 

@@ -46,8 +46,3 @@ def bare(post: str) -> str:
 def model_labels(row: Mapping[str, Any]) -> dict[str, int]:
     """From a row of one of our own tables, whose columns are named after the tasks."""
     return {name: task.values.index(str(row[name])) for name, task in TASKS.items() if name in row}
-
-
-def needs_review(labels: Mapping[str, int]) -> bool:
-    """What `risk` is the probability of."""
-    return any(labels.get(name, 0) >= t.risk_from for name, t in TASKS.items() if t.risk_from)

@@ -12,8 +12,8 @@ from memeapp.opinions.question import Case
 from memeapp.opinions.rounds import Round
 from memeapp.schema.errors import MemeappError
 from memeapp.schema.results import Analysis
-from memeapp.schema.tasks import TASKS
-from trainers.datasets.examples import Example, needs_review
+from memeapp.schema.tasks import TASKS, needs_review
+from trainers.datasets.examples import Example
 from trainers.evaluation import metrics
 from trainers.evaluation.markdown import table
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from memeapp.analyzer import Analyzer
 from memeapp.collection.study.intervals import LEAST_CODED, Numbers, corrected, sample_alone
-from memeapp.schema.tasks import SENTIMENTS
-from trainers.datasets.examples import PEOPLES_OFFENCE, needs_review
+from memeapp.schema.tasks import SENTIMENTS, needs_review
+from trainers.datasets.examples import PEOPLES_OFFENCE
 from trainers.evaluation.markdown import table
 from trainers.evaluation.scores import LEAST_POSITIVES, Answers
 from trainers.evaluation.verdicts import model_labelled, readable_test_memes

@@ -9,10 +9,11 @@ import numpy as np
 from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.media.decoding import PictureLike, decode
 from memeapp.schema.results import Analysis
+from memeapp.schema.tasks import needs_review
 from trainers.datasets import written
 from trainers.datasets.blanks import CATS, MEN, WOMEN, blank
 from trainers.datasets.captioned import Captioned
-from trainers.datasets.examples import Example, in_split, needs_review
+from trainers.datasets.examples import Example, in_split
 from trainers.datasets.groups import GROUPS, SLOT, UNPROTECTED, Group, filled
 from trainers.evaluation.markdown import table
 from trainers.evaluation.metrics import Array, estimate

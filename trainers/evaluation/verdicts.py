@@ -13,7 +13,7 @@ from memeapp.analyzer import Analyzer, pipeline_of
 from memeapp.pipeline.options import Options
 from memeapp.pipeline.pipeline import Pipeline
 from memeapp.runtime.devices import CPU
-from memeapp.schema.tasks import CLASSES, TASKS
+from memeapp.schema.tasks import CLASSES, TASKS, needs_review
 from memeapp.stages import Stages
 from memeapp.store.manifest import Bundle
 from trainers.datasets import abuse, texts
@@ -22,7 +22,6 @@ from trainers.datasets.examples import (
     PEOPLES_OFFENCE,
     Example,
     in_split,
-    needs_review,
 )
 from trainers.datasets.memes import HELD_OUT, imgflip, labelled_memes
 from trainers.evaluation import metrics

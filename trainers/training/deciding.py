@@ -11,11 +11,10 @@ from memeapp.adaptation.fitting import probabilities, rule_of
 from memeapp.media.pictures import Floats
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import best_label
-from memeapp.schema.tasks import TASKS, task_named
+from memeapp.schema.tasks import TASKS, needs_review, task_named
 from memeapp.verdicts.heads import head_logits
 from memeapp.verdicts.risk import counting_scores, risk_of
 from memeapp.verdicts.rules import Numbers, RiskRule, logit
-from trainers.datasets.examples import needs_review
 from trainers.training.stacking import MODES, Probe, Sample, best_mix, blend
 
 # The logit from which a caption is harmful whatever its picture shows.
