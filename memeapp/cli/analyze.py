@@ -157,6 +157,10 @@ def _items(
     if "-" in paths and not (options.ray or captions or needs_all or options.overwrite):
         return items
     listed = list(items)
+    tables = {os.path.realpath(path) for path in (options.captions, options.metadata) if path}
+    inputs.skipped_sources = [
+        s for s in inputs.skipped_sources if os.path.realpath(s) not in tables
+    ]
     if paths and not listed:
         for note in _skipped(inputs):
             say(note)

@@ -79,7 +79,9 @@ def test_an_ambiguous_date_stops_before_any_work(cli, here):
     status, _, told = cli(*command)
     assert status == 1 and 'posts.csv, line 2: the date "01/02/2024"' in told
     assert not (here / "day.db").exists()
-    cli(*command, "--dates", "month-first")
+    shutil.move("posts.csv", "memes")
+    _, _, told = cli(*command, "--metadata", "memes/posts.csv", "--dates", "month-first")
+    assert "joined to 1 of 1" in told and "Skipped" not in told
     assert only_result("day.db").metadata == {"date": "2024-01-02"}
 
 
