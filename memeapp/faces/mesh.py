@@ -15,6 +15,7 @@ from memeapp.store.network import Network
 MAX_FACES = 200
 _SIDE = 192
 _MARGIN = 1.5
+_NOT_AT_A_GLANCE = -2  # a presence; a doubtful proposal needs 2 in the full picture
 _TILTED = 0.5  # radians
 _EYE_CORNERS, _NOSE_TIP = (33, 263), 1
 _CLEAR = 9  # the presence below which a face is covered, turned away, blurred, or not a person's
@@ -59,6 +60,8 @@ class FaceFinder:
         return sorted(faces, key=lambda face: -np.ptp(face.points, axis=0).prod())
 
     def confirmed(self, picture: Picture, proposal: Proposal) -> Mesh | None:
+        if self._is_ruled_out(picture, proposal):
+            return None
         first = self._fit(picture, proposal.centre, proposal.size, proposal.angle)
         plain = proposal.score >= 0.5 and first.presence > 0 and abs(proposal.angle) < _TILTED
         if plain and proposal.score >= 0.75:
@@ -73,6 +76,16 @@ class FaceFinder:
         if second.presence < (2 if proposal.score >= 0.5 else 12):
             return None
         return Mesh((first if plain else second).points, max(first.presence, second.presence))
+
+    def _is_ruled_out(self, picture: Picture, proposal: Proposal) -> bool:
+        """By a large photo's reduced copy: most doubtful specks are not worth decoding it in full."""
+        if proposal.score >= 0.5 or (shrink := picture.width / picture.overview.shape[1]) == 1:
+            return False
+        reduced = Picture(picture.overview)
+        glance = self._fit(
+            reduced, proposal.centre / shrink, proposal.size / shrink, proposal.angle
+        )
+        return glance.presence < _NOT_AT_A_GLANCE
 
     def _fit(self, picture: Picture, centre: Floats, size: float, angle: float) -> Mesh:
         cos, sin = math.cos(angle), math.sin(angle)

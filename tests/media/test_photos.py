@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from memeapp.faces.detector import Proposal
+from memeapp.faces.mesh import FaceFinder
 from memeapp.media import photos
 from memeapp.media.borders import inner_box, trimmed
 from memeapp.media.decoding import decode
@@ -53,6 +55,13 @@ def test_a_photo_with_nothing_small_is_never_decoded_in_full(analyzer, monkeypat
     assert (result.width, result.height, result.text.value) == (*SIZE, CAPTION)
     assert result.text.lines[0].box == pytest.approx(whole.text.lines[0].box, abs=25)
     assert result.faces[0].box == pytest.approx(whole.faces[0].box, abs=12)
+
+
+def test_a_doubtful_speck_is_ruled_out_without_decoding_in_full(pipeline, monkeypatch):
+    (photo,) = decode(turned_jpeg(kitten().resize(SIZE), 1))
+    monkeypatch.setattr(photos, "_decoded", lambda *_: pytest.fail("decoded in full"))
+    speck = Proposal(0.4, np.array([400, 400], np.float32), 70, 0)
+    assert FaceFinder(pipeline.store.get("faces")).confirmed(photo, speck) is None
 
 
 def test_small_writing_and_a_small_face_are_still_found(analyzer):
