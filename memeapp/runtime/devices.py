@@ -80,7 +80,7 @@ class Device:
             providers = [(_PROVIDERS["cuda"], {"cudnn_conv_algo_search": "HEURISTIC"})]
         elif name == "webgpu":
             options.add_provider_for_devices([_webgpu_adapter()], _WEBGPU_OPTIONS)
-            providers = None
+            model, providers = _for_webgpu(model), None
         with self.turn:
             session = ort.InferenceSession(model, options, providers, enable_fallback=False)
         if _PROVIDERS[name] not in session.get_providers():
@@ -164,6 +164,15 @@ def _int8_overflows() -> bool:
     largest = {"a": np.full((8, 64), 255, np.uint8), "b": np.full((64, 8), 127, np.int8)}
     (sums,) = ort.InferenceSession(_INT8_PROBE, options, [_PROVIDERS["cpu"]]).run(None, largest)
     return bool((sums != 255 * 127 * 64).any())
+
+
+def _for_webgpu(model: Path | bytes) -> bytes:
+    import onnx
+
+    from memeapp.runtime.attention import unfused
+
+    content = model.read_bytes() if isinstance(model, Path) else model
+    return bytes(unfused(onnx.load_model_from_string(content)).SerializeToString())
 
 
 def _webgpu_adapter() -> Any:

@@ -124,10 +124,8 @@ def _fault(folder: Path, _stamps: frozenset[tuple[Path, int]]) -> str | None:
 
 
 def _entry(bundle: Bundle, state: str, fault: str | None, device: "Device") -> Entry:
-    from memeapp.store.checks import device_for
-
     manifest = bundle.manifest
-    on_gpu = any(device_for(bundle, name, device) is device for name in manifest.networks)
+    on_gpu = any("gpu" in builds for builds in manifest.networks.values())
     return Entry(
         manifest.name,
         state,

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from memeapp.runtime.devices import CPU, Device, cause_of
 from memeapp.runtime.workers import shared
 from memeapp.schema.errors import DeviceError
-from memeapp.store.checks import check, device_for
+from memeapp.store.checks import check
 from memeapp.store.manifest import Bundle
 from memeapp.store.store import recipe
 
@@ -30,7 +30,8 @@ class Network:
     """
 
     def __init__(self, bundle: Bundle, name: str, device: Device = CPU) -> None:
-        self._bundle, self._name, self._device = bundle, name, device_for(bundle, name, device)
+        self._bundle, self._name = bundle, name
+        self._device = device if device.build in bundle.manifest.networks[name] else CPU
         self._gpu = self._checked_on_gpu() if self._device.build == "gpu" else None
         self._cpu: ort.InferenceSession | None = None
         self._waiting: list[tuple[Arrays, Future[Arrays]]] = []

@@ -121,3 +121,12 @@ def test_doctor_names_the_device_the_reason_and_the_speed(cli, monkeypatch):
     lines = dict(map(str.strip, line.split(":", 1)) for line in printed.splitlines())
     assert (status, lines["Device"], lines["Why"]) == (0, "cpu", "it was asked for")
     assert float(lines["Speed"].removesuffix(" memes a second")) > 0
+
+
+def test_doctor_sets_a_gpu_beside_the_cpu(cli, monkeypatch):
+    monkeypatch.setattr(trials, "_SECONDS", 0)
+    monkeypatch.setattr("memeapp.cli.doctor.device_named", lambda *_, **__: Faulty("cuda"))
+    status, printed, _ = cli("doctor")
+    assert status == 0
+    assert "good: 4 of 4 captions equal the CPU's" in printed
+    assert printed.endswith("on the CPU\n")

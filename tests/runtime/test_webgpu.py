@@ -56,5 +56,5 @@ def test_a_meme_gets_the_cpu_s_caption_and_float_s_scores_and_every_other_bundle
     assert printed(sys.executable, "-c", LOADING, *others).split() == ["True"] * len(others)
 
 
-def test_the_encoder_with_a_padding_mask_runs_on_the_cpu():
-    assert printed(sys.executable, "-c", LOADING, "language/1.0.0/language").split() == ["False"]
+def test_the_encoder_with_a_padding_mask_runs_too():
+    assert printed(sys.executable, "-c", LOADING, "language/1.0.0/language").split() == ["True"]
