@@ -78,14 +78,12 @@ def build(path: Path, count: int) -> Iterator[Timing]:
     """A fifth of the memes are marked as reposts: finding that many real ones would take hours."""
     with Collection.open(path, create=True) as collection:
         bulk = count - (grouped := min(_GROUPED, count // 20))
-        yield _timed(
-            "import a result", lambda: add_all(collection.database, made_up(bulk)), 1, bulk
-        )
+        yield timed("import a result", lambda: add_all(collection.database, made_up(bulk)), 1, bulk)
         ids = collection.memes.ids()
         collection.arrays.put("original", ids, np.where(ids % 5, ids, ids // 5 | 1))
         collection.arrays.put("template", ids, ids % 5000 + 1)
         add_all(collection.database, made_up(grouped, layouts=True))
-        yield _timed("find a meme's reposts and template", collection.group, 1, grouped)
+        yield timed("find a meme's reposts and template", collection.group, 1, grouped)
 
 
 def measure(path: Path) -> Iterator[Timing]:
@@ -120,15 +118,15 @@ def measure(path: Path) -> Iterator[Timing]:
         "words, filter and sort": Query("the when", ("flagged",), sort="hate_score", fold=True),
         "more like this": Query(like=features.pictures, fold=True),
     }
-    yield _timed("open, with charts and first page", opened, 1)
-    yield _timed("a late page", partial(page, Query(fold=True), count // PAGE // 2))
+    yield timed("open, with charts and first page", opened, 1)
+    yield timed("a late page", partial(page, Query(fold=True), count // PAGE // 2))
     for name, query in queries.items():
-        yield _timed(name, partial(page, query))
-    yield _timed("hand out and decide", decide)
+        yield timed(name, partial(page, query))
+    yield timed("hand out and decide", decide)
 
 
 def _report(path: Path) -> None:
-    _show(measure(path))
+    show(measure(path))
     status = Path("/proc/self/status")
     peak = status.read_text().split("VmHWM:")[1].split()[0] if status.exists() else "nan"
     print(
@@ -137,7 +135,7 @@ def _report(path: Path) -> None:
     )
 
 
-def _timed(name: str, work: Callable[[], object], repeats: int = REPEATS, per: float = 1) -> Timing:
+def timed(name: str, work: Callable[[], object], repeats: int = REPEATS, per: float = 1) -> Timing:
     times = []
     for _ in range(repeats):
         start = np.array([time.perf_counter(), time.process_time()])
@@ -147,7 +145,7 @@ def _timed(name: str, work: Callable[[], object], repeats: int = REPEATS, per: f
     return name, wall, cpu
 
 
-def _show(timings: Iterator[Timing]) -> None:
+def show(timings: Iterator[Timing]) -> None:
     for name, wall, cpu in timings:
         print(f"  {name:<36} {wall:8.4f} wall {cpu:8.4f} CPU", flush=True)
 
@@ -162,7 +160,7 @@ def main() -> None:
             print(f"{size:,} memes, in seconds", flush=True)
             path = Path(folder, f"{size}.db")
             if not path.exists():
-                _show(build(path, size))
+                show(build(path, size))
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 pool.apply(_report, [path])
 

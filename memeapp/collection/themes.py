@@ -20,12 +20,14 @@ from memeapp.media.pictures import Floats
 from memeapp.schema.errors import InputError, UsageError
 
 MOST_THEMES = 100
-_SAMPLE, _ROUNDS, _EXAMPLES, _WORDS, _CHUNK = 20_000, 20, 6, 5, 8192
+_SAMPLE, _ROUNDS, _EXAMPLES, _WORDS, _CHUNK = 10_000, 20, 6, 5, 8192
+_VOCABULARY = 1000
+_LOOKS = 0.4  # how much a picture's looks count, beside the words that it goes with
 # In other languages such words are left out only for being as common outside a theme as in it.
 _EMPTY_WORDS = frozenset(
-    """about after all also and any are back because been before being but can cant com could did
+    """about after ago all also and any are back because been before being but can cant com could did
     didnt does doesnt dont down even every for from get gets going got had has have her here hes him
-    his how ill imgflip into its ive just know let like made make meme memes more much net not now
+    his how ill imgflip into its ive just know let like made make meme memedroid memes more much net not now
     off one only other our out over really said say says see she should some someone still than that
     thats the their them then there these they think this those too very want was way were what when
     where which while who why will with would www you your youre""".split()
@@ -68,21 +70,22 @@ class Themes:
             raise InputError("The collection has no picture vectors. A table holds none.")
         encoder, seen = next(iter(encoders.items()))
         sample, ids = distinct_sample(self._arrays, seen, _SAMPLE), np.flatnonzero(seen)
-        vectors = _unit(index.codes(encoder, sample))
-        mean = vectors.mean(0)
-        vectors = _unit(vectors - mean)
+        said = list(map(words_of, WordIndex(self._database).said(sample)))
+        pictures = _unit(index.codes(encoder, sample))
+        mean = pictures.mean(0)
+        turn = _toward_words(_unit(pictures - mean), said)
+        vectors = _unit((pictures - mean) @ turn)
         centres = cluster(vectors, count or int(np.clip(np.sqrt(len(sample) / 4), 2, 30)))
-        nearest = np.concatenate(
-            [
-                ((_unit(index.codes(encoder, ids[start:][:_CHUNK])) - mean) @ centres.T).argmax(1)
-                for start in range(0, len(ids), _CHUNK)
-            ]
+        chunks = (
+            index.codes(encoder, ids[start:][:_CHUNK]) for start in range(0, len(ids), _CHUNK)
         )
+        aims = turn @ centres.T
+        nearest = np.concatenate([((_unit(chunk) - mean) @ aims).argmax(1) for chunk in chunks])
         theirs, fits = nearest[np.searchsorted(ids, sample)], vectors @ centres.T
         order = [k for k in np.argsort(-np.bincount(nearest), kind="stable") if k in theirs]
         numbers = np.full(len(centres), np.nan)
         numbers[order] = np.arange(len(order)) + 1
-        words = telling_words(WordIndex(self._database).said(sample), theirs)
+        words = telling_words(said, theirs)
         with self._database.writing() as sql:
             sql.execute("DELETE FROM themes")
             for theme in order:
@@ -92,6 +95,26 @@ class Themes:
             self._arrays.drop("theme")
             self._arrays.put("theme", ids, numbers[nearest])
         return self.found()
+
+
+def _toward_words(pictures: Floats, said: Sequence[set[str]]) -> Floats:
+    """A map that stretches the directions in which pictures go with different words.
+
+    Without it, memes group by their looks: screenshots here, and cartoons there.
+    """
+    counts = Counter(word for words in said for word in sorted(words))
+    common = [word for word, count in counts.most_common(_VOCABULARY) if count > 2]
+    places = {word: place for place, word in enumerate(common)}
+    bags = np.zeros((len(said), len(common)), np.float32)
+    for bag, words in zip(bags, said, strict=True):
+        for word in words & places.keys():
+            bag[places[word]] = np.log(len(said) / counts[word])
+    even = np.eye(pictures.shape[1], dtype=np.float32)
+    ridge = np.linalg.solve(
+        pictures.T @ pictures + len(said) / 100 * even, pictures.T @ _unit(bags)
+    )
+    spread = max(np.linalg.norm(pictures @ ridge) / np.sqrt(len(said)), 1e-3)
+    return np.linalg.cholesky(ridge @ ridge.T / spread**2 + _LOOKS**2 * even).astype(np.float32)
 
 
 def cluster(vectors: Floats, count: int) -> Floats:
@@ -108,11 +131,11 @@ def cluster(vectors: Floats, count: int) -> Floats:
     return centres
 
 
-def telling_words(texts: Sequence[str], themes: Ids) -> dict[int, list[str]]:
+def telling_words(said: Sequence[set[str]], themes: Ids) -> dict[int, list[str]]:
     """For each theme, the words that many of its memes have and few of the others."""
     counts: dict[int, Counter[str]] = {theme: Counter() for theme in set(themes.tolist())}
-    for text, theme in zip(texts, themes.tolist(), strict=True):
-        counts[theme].update(filter(_can_tell, set(text.split()) - _EMPTY_WORDS))
+    for words, theme in zip(said, themes.tolist(), strict=True):
+        counts[theme].update(words)
     everywhere, sizes = Counter[str](), np.bincount(themes)
     for counted in counts.values():
         everywhere.update(counted)
@@ -120,8 +143,8 @@ def telling_words(texts: Sequence[str], themes: Ids) -> dict[int, list[str]]:
     def best(theme: int) -> list[str]:
         size, merits = sizes[theme], {}
         for word, count in counts[theme].items():
-            elsewhere = (everywhere[word] - count + 0.5) / (len(texts) - size + 1)
-            if count >= min(2, size) and (lift := count / size / elsewhere) >= 2:
+            elsewhere = (everywhere[word] - count + 0.5) / (len(said) - size + 1)
+            if count >= min(3, size / 3) and (lift := count / size / elsewhere) >= 2:
                 merits[word] = count * np.log(lift)
         ranked = sorted(merits, key=lambda word: (-merits[word], word))
         singular = {word.removesuffix("s"): word for word in reversed(ranked[: 2 * _WORDS])}
@@ -130,8 +153,10 @@ def telling_words(texts: Sequence[str], themes: Ids) -> dict[int, list[str]]:
     return {theme: best(theme) for theme in counts}
 
 
-def _can_tell(word: str) -> bool:
-    return not word.isdigit() and (len(word) > 2 or not word.isascii())
+def words_of(folded: str) -> set[str]:
+    """Those that could tell a topic."""
+    words = set(folded.split()) - _EMPTY_WORDS
+    return {word for word in words if not word.isdigit() and (len(word) > 2 or not word.isascii())}
 
 
 def _unit(vectors: np.ndarray) -> Floats:

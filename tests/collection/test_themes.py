@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from memeapp import MemeappError
 from memeapp.collection.queries import Query
-from memeapp.collection.themes import cluster, telling_words
+from memeapp.collection.themes import cluster, telling_words, words_of
 from memeapp.schema.features import BundleId, Features
 from tests.collection.made_up import ENCODER, repost, result, vector
 
@@ -71,4 +71,7 @@ def test_there_are_as_many_centres_as_were_asked_for_or_as_differ(seeds, count):
 
 def test_a_word_and_its_plural_name_a_theme_once():
     texts = ["cat cats milk"] * 4 + ["cat"] + ["milk dog"] * 5
-    assert telling_words(texts, np.repeat([0, 1], 5)) == {0: ["cat"], 1: ["dog"]}
+    assert telling_words(list(map(words_of, texts)), np.repeat([0, 1], 5)) == {
+        0: ["cat"],
+        1: ["dog"],
+    }
