@@ -64,6 +64,12 @@ def own_home(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def descriptions():
+    """The bundle's folder in the usual store, for a test's own store to link to."""
+    return Store().get("descriptions").folder
+
+
+@pytest.fixture(scope="session")
 def url():
     """Of a local app. It has the usual store, even if the test that first asks for it has not."""
     from tests.ui.serving import serving

@@ -64,7 +64,7 @@ def _next(collection: Collection, options: Namespace) -> None:
 def _label(collection: Collection, options: Namespace) -> None:
     with collection.database.writing():
         for meme in options.memes:
-            collection.codebook.label(options.label, meme, options.answer)
+            collection.codebook.label(options.label, meme, options.answer, "command line")
 
 
 def _apply(collection: Collection, options: Namespace) -> None:

@@ -20,17 +20,17 @@ from memeapp.media.pictures import Floats
 from memeapp.schema.errors import InputError, UsageError
 
 MOST_THEMES = 100
-_SAMPLE, _ROUNDS, _EXAMPLES, _WORDS, _CHUNK = 10_000, 20, 6, 5, 8192
+_SAMPLE, _ROUNDS, _EXAMPLES, _WORDS, _CHUNK = 10_000, 20, 5, 5, 8192
 _VOCABULARY = 1000
 _LOOKS = 0.4  # how much a picture's looks count, beside the words that it goes with
 # In other languages such words are left out only for being as common outside a theme as in it.
 _EMPTY_WORDS = frozenset(
     """about after ago all also and any are back because been before being but can cant com could did
     didnt does doesnt dont down even every for from get gets going got had has have her here hes him
-    his how ill imgflip into its ive just know let like made make meme memedroid memes more much net not now
-    off one only other our out over really said say says see she should some someone still than that
-    thats the their them then there these they think this those too very want was way were what when
-    where which while who why will with would www you your youre""".split()
+    his how ill imgflip into its ive just know let like made make meme memedroid memes more much net
+    not now off one only other our out over really said say says see she should some someone still
+    than that thats the their them then there these they think this those too very want was way were
+    what when where which while who why will with would www you your youre""".split()
 )
 
 

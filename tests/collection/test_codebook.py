@@ -8,8 +8,9 @@ import pytest
 from memeapp import Analyzer, Collection, MemeappError
 from memeapp.collection.queries import Query
 from memeapp.schema.features import Features
-from memeapp.schema.results import Choice
+from memeapp.schema.results import BlocklistMatch, Choice, SecondOpinion
 from memeapp.store.store import Store
+from memeapp.verdicts.second_opinion import with_opinion
 from tests.collection.made_up import ENCODER, repost, result, vector
 from tests.samples import HATEFUL, card, kitten
 
@@ -127,13 +128,13 @@ def real(analyzer):
 
 
 def test_from_a_description_to_a_bundle_that_rescores_without_pictures(
-    real, analyzer, collection, request, cli, tmp_path
+    real, analyzer, collection, own_home, descriptions, cli
 ):
+    (own_home / "bundles/descriptions").symlink_to(descriptions)
     collection.add([*real, result("from a table.png")])
     status, out, err = cli("codebook", path := collection.database.path, "define", "pets", "a cat")
     assert status == 0, err
     assert {int(line.split()[0]) for line in out.splitlines()[:6]} == set(range(2, 13, 2))
-    request.getfixturevalue("own_home")
     cli("codebook", path, "label", "pets", "yes", *range(2, 13, 2))
     cli("codebook", path, "label", "pets", "No", *range(1, 13, 2))
     assert cli("codebook", path, "list")[1].splitlines()[-1].split()[:3] == ["pets", "12", "AUC"]
@@ -160,3 +161,17 @@ def test_from_a_description_to_a_bundle_that_rescores_without_pictures(
     first = json.loads(cli("search", path, "lovely", "--format", "jsonl")[1])
     assert (list(first["custom"]), first["bundles"]) == (["kind"], real[0].bundles)
     assert "custom_pets" not in collection.summary.filters()
+
+
+def test_rescoring_keeps_opinions_blocklist_matches_and_notes(real, analyzer, collection):
+    listed = {"blocklist": (BlocklistMatch(7),), "flagged": True, "reasons": ("blocklist",)}
+    stored = [
+        with_opinion(real[1], SecondOpinion("large", True)),
+        replace(real[3], **listed),
+        replace(real[5], notes=("The caption is unlike the picture's.",), metadata={"likes": 3}),
+    ]
+    collection.add(stored)
+    assert collection.rescore(analyzer) == 3
+    for old, new in zip(stored, collection, strict=True):
+        kept = "flagged reasons second_opinion blocklist notes metadata".split()
+        assert [getattr(new, name) for name in kept] == [getattr(old, name) for name in kept]

@@ -54,6 +54,7 @@ def _transformer(repo):
         return hf.BertForMaskedLM(hf.BertConfig(**text))
     if "siglip" in repo:
         text |= {"vocab_size": 400, "bos_token_id": 0, "eos_token_id": 2}
+        text |= {"max_position_embeddings": 96}  # its few tokens are short
         return hf.SiglipModel(hf.SiglipConfig(text_config=text, vision_config=_LAYERS))
     assert "detr" in repo, f"{repo} has no stand-in yet"
     cnn = hf.ResNetConfig(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_indices=[4])

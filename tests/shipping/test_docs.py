@@ -25,8 +25,10 @@ def having(*languages):
 
 
 @pytest.fixture
-def place(own_home, folder, monkeypatch):
+def place(own_home, doc, descriptions, folder, monkeypatch):
     """The files that the docs speak of."""
+    if "shows" in "".join(blocks(doc, "sh", "python")):
+        (own_home / "bundles/descriptions").symlink_to(descriptions)
     monkeypatch.chdir(folder.parent)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     shutil.copy(folder / "cat.jpg", ".")

@@ -47,13 +47,13 @@ def test_no_one_starts_a_download_by_describing(start_app, results, monkeypatch)
     assert "data-answer" in visitor.post(id_, "codebook/teach", code="pets").text
 
 
-def test_search_themes_and_teaching_by_keyboard(page, home, results):
+def test_search_themes_and_teaching_by_keyboard(page, home, results, descriptions):
     with app(home) as (url, _):
         analyse(page, url, sorted(results.iterdir()))
         expect(page.locator("#desk-counts")).to_contain_text("14 memes")
         page.get_by_label("The picture shows").fill("eine Katze")
         expect(page.locator("[data-pull]")).to_contain_text("1,133 MB")
-        (home / "bundles/descriptions").symlink_to(Store().get("descriptions").folder)
+        (home / "bundles/descriptions").symlink_to(descriptions)
         page.locator("[data-pull]").click()
         cards = page.locator("#desk-view figure")
         expect(cards.first).to_contain_text("whiskers")
