@@ -101,7 +101,7 @@ class Lesson:
         if not self.is_learnt:
             raise InputError(
                 f'"{self.code.name}" needs {LEAST_EXAMPLES} examples each of two answers first. '
-                "Label more memes."
+                "Label more memes; reposts count as one."
             )
         return even_rule(self._task)
 

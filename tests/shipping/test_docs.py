@@ -32,8 +32,9 @@ def place(own_home, doc, descriptions, folder, monkeypatch):
     monkeypatch.chdir(folder.parent)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     shutil.copy(folder / "cat.jpg", ".")
-    for index in range(10):
-        card("BUY NOW" if index % 2 else "HELLO", (300 + index, 100)).save(folder / f"{index}.png")
+    things = "WORLD SHOES FRIEND CARS MOTHER PHONES DOCTOR GOLD TEACHER TICKETS".split()
+    for index, thing in enumerate(things):
+        card(f"{'BUY' if index % 2 else 'HELLO'} {thing}", (400, 100)).save(folder / f"{index}.png")
     Path("captions.csv").write_text("file,caption\ncat.jpg,hello\n")
     Path("labels.csv").write_text("file,spam\n" + "".join(f"{i}.png,{i % 2}\n" for i in range(10)))
 
