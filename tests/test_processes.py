@@ -35,10 +35,29 @@ def test_a_pickled_analyzer_keeps_its_options_and_holds_no_models(analyzer):
     assert pickle.loads(pickled).analyze(text=HATEFUL) == expected
 
 
-@pytest.mark.parametrize("flood", ["😀👩‍🔧🫠" * 3000, "ﷺ" * 19_000], ids=["emoji", "ligatures"])
+@pytest.mark.parametrize("flood", ["😀👩‍🔧🫠" * 3000, "⑽" * 19_000], ids=["emoji", "ligatures"])
 def test_a_text_of_too_many_tokens_is_refused_and_never_called_clean(analyzer, flood):
     earlier = analyzer.analyze(text="Good morning")
     text = f"{flood} {HATEFUL}"
     for result in (analyzer.analyze(text=text), analyzer.revise(earlier, text)):
         assert (result.status, result.flagged) == ("error", None)
         assert "limit of 6,000" in result.error
+
+
+@pytest.mark.parametrize("flood", ["ﷺ" * 19_000, "㍿" * 19_000], ids=["words", "one word"])
+def test_a_flood_in_a_script_that_is_not_read_hides_nothing(analyzer, flood):
+    result = analyzer.analyze(text=f"{flood} {HATEFUL}")
+    assert (result.misogyny.present, result.misogyny.unsure) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "text", ["have a nice day 婊子", "ты.глупая.шлюха", "have a nice day @шлюха", "你是婊子.去死吧"]
+)
+def test_words_that_no_encoder_saw_are_never_called_clean_and_sure(analyzer, text):
+    result = analyzer.analyze(text=text)
+    assert result.misogyny.unsure
+    assert "language" in result.notes[0]
+
+
+def test_a_face_made_of_letters_is_no_other_language(analyzer):
+    assert analyzer.analyze(text="have a nice day ¯\\_(ツ)_/¯").notes == ()

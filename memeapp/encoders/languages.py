@@ -8,7 +8,9 @@ from functools import cache
 from typing import Any
 
 _WORD = re.compile(r"[^\W\d_]+")
-_NO_PROSE = re.compile(r"['’]|[#@]\S+|\S+\.\w\S*|:[a-z ]+:")  # tags, addresses and emoji's names
+# Addresses, tags and emoji's names. An address is sought from a word's start only, to stay linear.
+_NO_PROSE = re.compile(r"(?<!\S)\S+\.\w\S*|['’]|[#@]\S+|:[a-z ]+:")
+_TWO_SIGNS = re.compile("[\u3400-\u9fff\uac00-\ud7a3]{2}")  # a word, in Chinese or Korean
 _OTHER_SCRIPT = re.compile(r"[^\W\d_\0-\u024f\u1e00-\u1eff][^\s\0-\u024f]*")
 # Chosen on validation captions, so that names and OCR's slips seldom pass for a language.
 _SURE, _SURE_OF_PART, _NAMED, _LONGEST_UNKNOWN = 0.6, 0.5, 0.3, 4
@@ -36,15 +38,17 @@ def languages_of(plain: str, english: Container[str], judged: Container[str] = (
     """`english` holds common words. A caption made of them needs no language model."""
     words = _WORD.findall(_NO_PROSE.sub("", plain))
     letters = "".join(words)
+    # In tags and addresses too: the English encoder sees none of it.
+    other_script = len("".join(_OTHER_SCRIPT.findall("".join(_WORD.findall(plain)))))
+    has_other_script = other_script > 2 or bool(_TWO_SIGNS.search(plain))
     if not letters:
-        return Languages(None, has_foreign=False)
-    other_script = len("".join(_OTHER_SCRIPT.findall(letters)))
+        return Languages(None, has_foreign=has_other_script)
     known = sum(len(word) for word in words if word in english)
     few_known = len(words) > 1 and known < (0.55 if len(words) > 3 else 0.5) * len(letters)
     if few_known or other_script > len(letters) / 2:
         code, score = _likeliest(plain)
         if code in judged and score >= (_LEAST_IF_JUDGED if len(words) > 3 else _NAMED):
-            return Languages(code, True, (plain,), other_script > 2)
+            return Languages(code, True, (plain,), has_other_script)
         if code != "en":
             return Languages(code if len(code) == 2 and score >= _NAMED else None, has_foreign=True)
         if score < _SURE and known < 0.42 * len(letters):
@@ -53,10 +57,10 @@ def languages_of(plain: str, english: Container[str], judged: Container[str] = (
     foreign = [part for part in stretches if _is_foreign(part, english)]
     if foreign and (whole := _likeliest(plain))[0] in judged and whole[1] >= _SURE_TO_JUDGE_PART:
         # It only shares many words with English, or has a short English part.
-        return Languages(whole[0], True, (plain,), other_script > 2)
+        return Languages(whole[0], True, (plain,), has_other_script)
     parts = (" ".join(part) for part in foreign if len(part) >= _LEAST_PART)
     known_parts = tuple(part for part in parts if _is_surely(part, judged))
-    return Languages("en", other_script > 2 or bool(foreign), known_parts, other_script > 2)
+    return Languages("en", has_other_script or bool(foreign), known_parts, has_other_script)
 
 
 def in_latin_script(plain: str) -> str:
