@@ -1,5 +1,11 @@
 """Knows a video by its first bytes, without loading a decoder."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from memeapp.schema.errors import InputError
+from memeapp.schema.install_hints import pip_hint
+
 SIGNATURE_BYTES = 64
 # FFmpeg's reader for each media type. It is never left to guess one.
 DEMUXERS = {
@@ -24,3 +30,14 @@ def video_type(start: bytes) -> str | None:
     if start.startswith(b"\x1a\x45\xdf\xa3"):
         return "video/webm" if b"webm" in start[:SIGNATURE_BYTES] else "video/x-matroska"
     return None
+
+
+@contextmanager
+def needing_pyav() -> Iterator[None]:
+    """For a late import. The stand-alone build leaves PyAV out, and a video must not end a run."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"Video needs PyAV, which is not installed. {pip_hint(['install', 'av'])}"
+        ) from error

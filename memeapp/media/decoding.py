@@ -17,7 +17,7 @@ from PIL import Image, UnidentifiedImageError
 from memeapp.media.animations import Animation
 from memeapp.media.clips import Clip, Footage
 from memeapp.media.colours import to_rgb
-from memeapp.media.containers import SIGNATURE_BYTES, video_type
+from memeapp.media.containers import SIGNATURE_BYTES, needing_pyav, video_type
 from memeapp.media.limits import MAX_BYTES, MAX_PIXELS, check_pixels
 from memeapp.media.photos import is_large_jpeg, reduced_photo
 from memeapp.media.pictures import Picture
@@ -102,7 +102,8 @@ def _opened(source: PictureLike) -> Picture | Footage:
         with _open(source) as file:
             is_video = video_type(file.read(SIGNATURE_BYTES))
         if is_video:
-            from memeapp.media.video import Video  # PyAV is slow to import
+            with needing_pyav():  # which is slow to import
+                from memeapp.media.video import Video
 
             return Video(partial(_open, source))
     with _image(source) as image:

@@ -11,6 +11,7 @@ from fastapi import HTTPException, Request
 
 from memeapp import pages
 from memeapp.batch.inputs import Item, read_item
+from memeapp.media.containers import needing_pyav
 from memeapp.media.decoding import MAX_BYTES, decode
 from memeapp.media.pictures import Picture
 from memeapp.schema.results import Analysis
@@ -83,7 +84,8 @@ class OpenFiles:
         """A clip that browsers can play, and its media type."""
 
         def convert() -> tuple[Path, str]:
-            from memeapp.media.playback import playable
+            with needing_pyav():
+                from memeapp.media.playback import playable
 
             original = _content(file)
             content, media_type = playable(original)
