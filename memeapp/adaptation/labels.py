@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memeapp.batch.columns import column_types, custom_labels
-from memeapp.batch.tables import TEXT_COLUMNS, Row, Table, as_text_cell
+from memeapp.batch.tables import TEXT_COLUMNS, TRANSLATED_TRUTHS, Row, Table, as_text_cell
 from memeapp.schema.errors import InputError
 from memeapp.schema.tasks import OWN, TASKS, Task, own_task, task_named
 
@@ -21,9 +21,7 @@ SPELLINGS = {
     "motivational": "motivation",
 }
 FLAGS = {"0": 0, "1": 1, "no": 0, "yes": 1, "n": 0, "y": 1, "false": 0, "true": 1}
-# As Excel writes TRUE and FALSE in other languages.
-_TRANSLATED = dict.fromkeys("wahr vrai verdadero verdadeiro vero waar ja oui sí si".split(), "1")
-_TRANSLATED |= dict.fromkeys("falsch faux falso onwaar nein non nee".split(), "0")
+_TRANSLATED = {word: str(int(truth)) for word, truth in TRANSLATED_TRUTHS.items()}
 _TICKS = frozenset("x × ✓ ✔ ✅ ☑".split())
 _UNKNOWN = frozenset("? ?? ??? - – na n/a #n/a nan null unknown unsure unclear".split())
 BY_MODEL = "model_labelled"  # the column that names the model, if one made a row's labels

@@ -34,7 +34,7 @@ class Worker:
     def __call__(self, block: Mapping[str, Any]) -> dict[str, list[str]]:
         items = [Item(*json.loads(item)) for item in block["item"]]
         results = self._batch.run(items, self._threads)
-        return {"result": [json.dumps(result.to_dict()) for result in results]}
+        return {"result": list(map(_sent, results))}
 
 
 def run_on_ray(
@@ -79,14 +79,24 @@ def run_on_ray(
         )
         blocklist = Blocklist()  # this machine's, which other nodes do not have
         for row in results.iter_rows():
-            result = Analysis.from_dict(json.loads(row["result"]))
-            yield blocklist.checked(
-                result, result.features.fingerprint if result.features else None
-            )
+            yield _received(row["result"], blocklist)
     except ray.exceptions.RayError as error:
         raise MemeappError(f"The Ray job failed: {str(error).strip().splitlines()[-1]}") from error
     finally:
         ray.shutdown()
+
+
+def _sent(result: Analysis) -> str:
+    """With the fingerprint of each scene, as a stored result has only the main one's."""
+    scenes = (scene.features for scene in result.features.scenes) if result.features else ()
+    fingerprints = [each.fingerprint for each in (result.features, *scenes) if each]
+    return json.dumps([result.to_dict(), fingerprints])
+
+
+def _received(sent: str, blocklist: Blocklist) -> Analysis:
+    stored, fingerprints = json.loads(sent)
+    result = Analysis.from_dict(stored)
+    return result if result.blocklist else blocklist.checked(result, *fingerprints)
 
 
 def _usable_gpus(ray: Any, device: str) -> int:

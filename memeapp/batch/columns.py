@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
 from memeapp.opinions.cells import COLUMNS as OPINION_COLUMNS
 from memeapp.opinions.cells import opinion_cells
 from memeapp.schema.migrations import RESULT_FORMAT
-from memeapp.schema.results import Analysis, Choice, Verdict
+from memeapp.schema.results import Analysis, BlocklistMatch, Choice, Verdict
 from memeapp.schema.tasks import OWN, Task, all_tasks, own_task
 
 # Control characters, and those that reverse the text around them.
@@ -28,7 +29,7 @@ def column_types(
 ) -> dict[str, type]:
     """`format` stays last: a CSV line that has it is whole."""
     types: dict[str, type] = {"source": str, "status": str, "error": str, "text": str}
-    types |= {"flagged": bool, "risk": float, "reasons": str}
+    types |= {"flagged": bool, "risk": float, "reasons": str, "blocklist": str}
     for task in all_tasks(custom):
         types |= _task_columns(task)
     return types | {
@@ -78,6 +79,7 @@ def flat(result: Analysis) -> dict[str, Any]:
     row = {name: getattr(result, name) for name in copied} | {
         "text": result.text.value if result.text else None,
         "reasons": None if result.reasons is None else " ".join(result.reasons),
+        "blocklist": json.dumps(list(map(asdict, result.blocklist))) if result.blocklist else None,
         "notes": " ".join(result.notes),
         "bundles": json.dumps(result.bundles),
         "options": json.dumps(result.options),
@@ -94,6 +96,11 @@ def flat(result: Analysis) -> dict[str, Any]:
     return {
         name: printable(value) if isinstance(value, str) else value for name, value in row.items()
     }
+
+
+def blocklist_matches(row: Mapping[str, Any]) -> tuple[BlocklistMatch, ...] | None:
+    cell = row.get("blocklist")
+    return tuple(BlocklistMatch(**match) for match in json.loads(cell)) if cell else None
 
 
 def printable(text: str) -> str:

@@ -7,13 +7,21 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import IO, Any
 
 from memeapp.batch import sheets
-from memeapp.batch.columns import column_types, custom_labels, flat, metadata_titles, printable
-from memeapp.batch.tables import as_text_cell, from_text_cell
-from memeapp.schema.encodings import encoding_of
+from memeapp.batch.columns import (
+    blocklist_matches,
+    column_types,
+    custom_labels,
+    flat,
+    metadata_titles,
+    printable,
+)
+from memeapp.batch.tables import TRANSLATED_TRUTHS, as_text_cell, from_text_cell
+from memeapp.schema.encodings import open_text
 from memeapp.schema.errors import InputError, UsageError
 from memeapp.schema.migrations import check_result_format
 from memeapp.schema.results import Analysis
@@ -23,6 +31,7 @@ _ENDINGS = {
     **{".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": "tsv"},
     **{".parquet": "parquet", ".xlsx": "xlsx", ".txt": "table", ".db": "db"},
 }
+_TRUTHS = {"true": True, "false": False, "1": True, "0": False} | TRANSLATED_TRUTHS
 
 
 @dataclass(frozen=True)
@@ -127,6 +136,8 @@ def _table_line(row: Mapping[str, Any]) -> str:
         row.get("faces", "-"),
         " ".join([*tags, row["text"] or ""]),
     )
+    for match in blocklist_matches(row) or ():
+        line += printable(f"  blocklist entry {match.id}: {match.note or '(no note)'}") + "\n"
     if model := row.get("second_opinion_model"):
         verdict = "flagged" if row["second_opinion_flagged"] else "not flagged"
         line += f"  second opinion, by {model}: {verdict}. {row['second_opinion_reason'] or ''}\n"
@@ -196,7 +207,7 @@ def read_results(path: Path, name: str | None = None) -> Iterator[Stored]:
         raise
     except OSError as error:
         raise InputError(f"{name or path} cannot be read: {error.strerror or error}.") from error
-    except (ValueError, KeyError, TypeError, AttributeError, csv.Error) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, csv.Error) as error:
         where = f"result {count + 1} is damaged" if count else "it is not a file of memeapp results"
         raise InputError(
             f"{name or path} cannot be read: {where} ({type(error).__name__}: {str(error)[:80]})."
@@ -209,11 +220,7 @@ def _stored(line: str | bytes) -> Stored:
 
 
 def _text(path: Path) -> IO[str]:
-    """PowerShell's ">" saves UTF-16, and Excel a code page."""
-    with path.open("rb") as file:
-        start = file.read(4 if format_of(path) == "jsonl" else 4_000_000) + file.readline(100_000)
-    encoding = "ascii" if start.isascii() else encoding_of(start)
-    return path.open(encoding=encoding.replace("ascii", "utf-8"), errors="replace", newline="")
+    return open_text(path, sample=4) if format_of(path) == "jsonl" else open_text(path)
 
 
 def _read_jsonl(path: Path) -> Iterator[Stored]:
@@ -233,11 +240,10 @@ def _read_csv(path: Path) -> Iterator[Stored]:
         names = next(csv.reader([header], delimiter=separator))
         # PowerShell turns the byte order mark of what it redirects into other letters.
         names[0] = re.sub("^[^ -~]+", "", names[0])
-        cells = ((next(csv.reader([line], delimiter=separator), []), line) for line in file)
         last = names.index("format") if "format" in names else 0
-        yield from _flat_rows(
-            names, (row for row, line in cells if any(row[last:]) or line.endswith("\n"))
-        )
+        rows = pairwise(chain(csv.reader(file, delimiter=separator), [None]))
+        whole = (row for row, later in rows if row and (later is not None or any(row[last:])))
+        yield from _flat_rows(names, whole)
 
 
 def _read_xlsx(path: Path) -> Iterator[Stored]:
@@ -254,16 +260,17 @@ def _flat_rows(names: list[str], rows: Iterable[list[str]]) -> Iterator[Stored]:
     if missing := {"source", "status", "bundles", "options", "format"} - set(names):
         raise KeyError(min(missing))
     for cells in (dict(zip(names, row, strict=False)) for row in rows if any(row)):
-        check_result_format(int(cells["format"]))
+        check_result_format(_value(cells["format"], int))
         row = {name: _value(cells[name], kind) for name, kind in types.items() if cells.get(name)}
         row |= {name: _any_value(cells[name]) for name in titles if cells.get(name)}
         yield Stored({"source": None, "text": None, "error": None, "notes": ""} | row, None)
 
 
 def _value(cell: str, kind: type) -> Any:
+    """Also as a spreadsheet in another language saves it, or pandas, which writes 1 as 1.0."""
     if kind is bool:
-        return {"true": True, "false": False}[cell.lower()]
-    return from_text_cell(cell) if kind is str else kind(cell.replace(",", "."))
+        return _TRUTHS[cell.lower()]
+    return from_text_cell(cell) if kind is str else kind(float(cell.replace(",", ".")))
 
 
 def _any_value(cell: str) -> Any:

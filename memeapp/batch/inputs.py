@@ -72,6 +72,7 @@ class Inputs:
 
     def __init__(self) -> None:
         self.skipped_sources: list[str] = []  # files that are not pictures
+        self.ignored: set[str] = set()  # real paths of the run's own files, which need no mention
         self._archive: tuple[str, zipfile.ZipFile] | None = None
         self._lock = threading.Lock()
 
@@ -84,6 +85,8 @@ class Inputs:
         for given in paths:
             if "\0" in given:
                 yield Item(given, given, error="A path cannot hold a null character.", place=given)
+            elif self._is_ignored(given):
+                continue
             elif os.path.isdir(given):
                 yield from self._folder(given)
             elif _is_archive(given):
@@ -185,9 +188,14 @@ class Inputs:
                     wanted = looks_like_picture(file.read(32))
             except _ZIP_ERRORS:
                 wanted = False
-        if not wanted and not source.endswith(LOCK_ENDING):
+        if not wanted and not self._is_ignored(source):
             self.skipped_sources.append(source)
         return wanted
+
+    def _is_ignored(self, path: str) -> bool:
+        return path.endswith(LOCK_ENDING) or (
+            bool(self.ignored) and os.path.realpath(path) in self.ignored
+        )
 
 
 def item_at(source: str) -> Item | None:

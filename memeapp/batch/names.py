@@ -9,6 +9,8 @@ ENDINGS = (
     *".jpg .jpeg .jfif .png .apng .webp .gif .bmp .tif .tiff .avif .heic .heif".split(),
     *VIDEO_SUFFIXES,
 )
+PARTIAL_ENDING = ".partial.jsonl"  # of the results that wait to join a Parquet file or a workbook
+SIDE_ENDINGS = (PARTIAL_ENDING, "-wal", "-shm")  # those, and SQLite's files beside a collection
 LOCK_ENDING = ".memeapp-lock"  # beside a result file while a run writes to it
 _ENDING = re.compile(f"(?:{'|'.join(map(re.escape, ENDINGS))})$", re.IGNORECASE)
 _LINK = re.compile(r"https?://", re.IGNORECASE)

@@ -12,10 +12,10 @@ from filelock import FileLock, Timeout
 from memeapp.batch.amending import Amendments
 from memeapp.batch.columns import column_types, flat, printable
 from memeapp.batch.formats import Lines, Stored, format_of, read_results
-from memeapp.batch.names import LOCK_ENDING
+from memeapp.batch.names import LOCK_ENDING, PARTIAL_ENDING
 from memeapp.batch.resuming import Edits, Known
 from memeapp.batch.whole_files import amend_parquet, revise_parquet, write_xlsx
-from memeapp.runtime.files import replacing
+from memeapp.runtime.files import check_place, is_stream, replacing
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis
 from memeapp.schema.tasks import Task
@@ -174,7 +174,7 @@ class WholeFile(Output):
 
     def __init__(self, path: Path, run: Run, overwrite: bool) -> None:
         self.path, self._run, self._overwrite, self._started = path, run, overwrite, False
-        partial = path.with_name(f"{path.name}.partial.jsonl")
+        partial = path.with_name(path.name + PARTIAL_ENDING)
         self.replaces = overwrite and (_filled(path) or _filled(partial))
         self._finished: list[Known] = []
         if not overwrite and _filled(path):
@@ -277,17 +277,15 @@ class Workbook(WholeFile):
 
 @contextmanager
 def open_output(path: Path, format_: str, run: Run, overwrite: bool) -> Iterator[Output]:
-    if path.is_dir() or not path.parent.is_dir():
-        problem = "is a folder" if path.is_dir() else "is in a folder that does not exist"
-        raise InputError(f"{path} {problem}. Give -o the name of a file.")
+    check_place(path)
     whole = {"parquet": ParquetFile, "xlsx": Workbook}.get(format_)
-    if path.exists() and not path.is_file():
+    if is_stream(path):
         if whole:
             raise InputError(f"{format_} needs a plain file, and {path} is none.")
         with path.open("wb") as stream:
             yield Stream(stream, Lines(format_, run.custom, run.metadata))
         return
-    path = path.resolve() if path.is_symlink() else path  # or a rewrite would replace the link
+    path = path.resolve() if path.is_symlink() else path  # all its names share one lock
     with alone(path):
         output = whole(path, run, overwrite) if whole else LinesFile(path, format_, run, overwrite)
         complete = False

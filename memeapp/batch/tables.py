@@ -25,6 +25,11 @@ TEXT_COLUMNS = (
     *"text_transcription transcript transcription".split(),
 )
 POST_COLUMNS = ("post", "post_text")
+# As Excel writes TRUE and FALSE in other languages.
+TRANSLATED_TRUTHS = {
+    **dict.fromkeys("wahr vrai verdadero verdadeiro vero waar ja oui sí si".split(), True),
+    **dict.fromkeys("falsch faux falso onwaar nein non nee".split(), False),
+}
 _OPENING = 60  # lines, among which the header is sought
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 _SUMMARY = re.compile(

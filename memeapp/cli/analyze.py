@@ -3,7 +3,7 @@
 import os
 import sys
 from argparse import Namespace
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
@@ -16,22 +16,22 @@ from tqdm import tqdm
 
 from memeapp.analyzer import Analyzer, large_model_of, pipeline_of
 from memeapp.batch.captions import UNLIKE, CaptionTable
-from memeapp.batch.formats import Lines, format_for
+from memeapp.batch.formats import Lines, format_for, holds_results
 from memeapp.batch.inputs import Inputs, Item, with_wildcards
 from memeapp.batch.metadata import MetadataTable
+from memeapp.batch.names import SIDE_ENDINGS
 from memeapp.batch.output import Output, Run, Stream, alone, open_output
 from memeapp.batch.resuming import Edits, Plan, distinct, plan_for
 from memeapp.batch.runner import Batch
 from memeapp.cli import say
 from memeapp.cli.opinion_arguments import opinion_arguments
 from memeapp.cli.opinions import Opinions
+from memeapp.cli.paths import skipped_notes, with_stdin
 from memeapp.collection import joining
 from memeapp.collection.database import Database, is_database
 from memeapp.pipeline.pipeline import Pipeline
 from memeapp.schema.errors import InputError, MemeappError, UsageError
 from memeapp.schema.results import Analysis
-
-_NAMED = 10  # skipped files, of each ending
 
 
 def run(options: Namespace) -> int:
@@ -75,7 +75,10 @@ def run(options: Namespace) -> int:
         )
         if not collects:
             opinions.give_to(output, stamp)
-    notes = [*_skipped(batch.inputs), *(n for t in (captions, metadata) if t for n in t.notes())]
+    notes = [
+        *skipped_notes(batch.inputs),
+        *(n for t in (captions, metadata) if t for n in t.notes()),
+    ]
     if metadata and collects:
         with closing(Database(options.output)) as database:
             notes += joining.join_items(database, posted, lambda: pipeline)
@@ -123,25 +126,30 @@ def _paths(options: Namespace) -> list[str]:
         raise UsageError('--ray needs an address, "auto" or "local".')
     if options.text is not None and options.captions:
         raise UsageError("Give --text or --captions, not both.")
-    for given in filter(None, (options.captions, options.metadata, *paths)):
-        _check_not_output(given, options.output)
+    for table in filter(None, (options.captions, options.metadata)):
+        _check_not_output(table, options.output)
+    for path in () if _holds_results(options.output) else paths:
+        _check_not_output(path, options.output)
     return paths
+
+
+def _holds_results(path: Path | None) -> bool:
+    return bool(path and path.is_file() and (is_database(path) or holds_results(path)))
+
+
+def _own_files(options: Namespace) -> set[str]:
+    """The run's tables and results, which `*` or `find` lists among the pictures."""
+    files = list(filter(None, (options.captions, options.metadata, options.policy)))
+    if output := options.output:
+        is_ours = _holds_results(output) or not output.exists()
+        files += [output] if is_ours else []
+        files += [f"{os.path.realpath(output)}{ending}" for ending in SIDE_ENDINGS]
+    return set(map(os.path.realpath, files))
 
 
 def _check_not_output(given: str | Path, output: Path | None) -> None:
     if output and output.is_file() and os.path.exists(given) and output.samefile(given):
         raise UsageError(f"The results would overwrite the input {given}. Give -o another file.")
-
-
-def _with_stdin(paths: list[str]) -> Iterator[str]:
-    for path in paths:
-        if path == "-":
-            lines = (
-                os.fsdecode(line).removeprefix("\ufeff").rstrip("\r\n") for line in sys.stdin.buffer
-            )
-            yield from filter(str.strip, lines)
-        else:
-            yield path
 
 
 def _items(
@@ -152,17 +160,14 @@ def _items(
     needs_all: bool,
 ) -> Iterable[Item]:
     """A list, unless paths that come on stdin can be analysed as they come."""
-    found = distinct(inputs.expand(_with_stdin(paths)))
+    inputs.ignored = _own_files(options)
+    found = distinct(inputs.expand(with_stdin(paths)))
     items = (replace(item, text=options.text, post=options.post) for item in found)
     if "-" in paths and not (options.ray or captions or needs_all or options.overwrite):
         return items
     listed = list(items)
-    tables = {os.path.realpath(path) for path in (options.captions, options.metadata) if path}
-    inputs.skipped_sources = [
-        s for s in inputs.skipped_sources if os.path.realpath(s) not in tables
-    ]
     if paths and not listed:
-        for note in _skipped(inputs):
+        for note in skipped_notes(inputs):
             say(note)
         raise InputError(f"Found no pictures there ({inputs.skipped} other files).")
     for item in listed if options.overwrite else ():
@@ -250,18 +255,6 @@ def _first(results: Iterator[Analysis], output: Output) -> list[Analysis]:
             f"{first[0].error}"
         )
     return first
-
-
-def _skipped(inputs: Inputs) -> Iterator[str]:
-    by_ending = defaultdict(list)
-    for source in inputs.skipped_sources:
-        by_ending[Path(source).suffix.lower()].append(source)
-    for ending, sources in by_ending.items():
-        yield from (f"Skipped, as it is not a picture: {source}" for source in sources[:_NAMED])
-        if more := len(sources[_NAMED:]):
-            yield f"Skipped {more:,} more " + (
-                f"{ending} files." if ending else "without an ending."
-            )
 
 
 def _summarise(counts: Counter[str], plan: Plan, batch: Batch) -> None:

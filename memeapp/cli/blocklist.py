@@ -9,7 +9,7 @@ from memeapp.cli import say
 from memeapp.collection.blocklist_files import holds_hashes_only, read_entries, write_entries
 from memeapp.reposts.blocklist import Blocklist
 from memeapp.reposts.fingerprint import Fingerprint
-from memeapp.schema.errors import InputError, UsageError
+from memeapp.schema.errors import InputError
 
 _SHOWN_LETTERS = 60
 
@@ -32,7 +32,9 @@ def run(options: Namespace) -> int:
 
 def _add(blocklist: Blocklist, options: Namespace) -> int:
     from memeapp.analyzer import Analyzer, pipeline_of
-    from memeapp.batch.inputs import Inputs, Item
+    from memeapp.batch.inputs import Inputs, Item, with_wildcards
+    from memeapp.batch.resuming import distinct
+    from memeapp.cli.paths import skipped_notes, with_stdin
     from memeapp.runtime.workers import in_order
 
     pipeline = pipeline_of(Analyzer(only="text", device=options.device, offline=options.offline))
@@ -46,7 +48,8 @@ def _add(blocklist: Blocklist, options: Namespace) -> int:
 
     added = failed = 0
     with closing(Inputs()) as inputs:
-        for item, found in in_order(fingerprint, inputs.expand(options.paths), pipeline.workers):
+        items = distinct(inputs.expand(with_stdin(with_wildcards(options.paths))))
+        for item, found in in_order(fingerprint, items, pipeline.workers):
             try:
                 if isinstance(found, InputError):
                     raise found
@@ -55,6 +58,8 @@ def _add(blocklist: Blocklist, options: Namespace) -> int:
             except InputError as error:
                 say(f"memeapp: {item.source}: {error}")
                 failed += 1
+    for skipped in skipped_notes(inputs):
+        say(skipped)
     if not added and not failed:
         raise InputError("There are no pictures there, so nothing was added.")
     return int(failed > 0)
@@ -75,10 +80,6 @@ def _list(blocklist: Blocklist) -> None:
 
 
 def _export(blocklist: Blocklist, path: Path) -> None:
-    if path.suffix.lower() == ".db":
-        raise UsageError(
-            "Export to a .txt file for PDQ hashes, or to .csv or .jsonl for everything."
-        )
     written, left_out = write_entries(blocklist, path)
     print(f"Wrote {_entries(written)} to {printable(str(path))}.")
     if left_out:

@@ -8,11 +8,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from memeapp.batch.tables import as_text_cell, from_text_cell
+from memeapp.batch.sheets import SEPARATORS
+from memeapp.batch.tables import as_text_cell, column_name, from_text_cell
 from memeapp.reposts.blocklist import Entry
 from memeapp.reposts.fingerprint import Fingerprint
 from memeapp.runtime.files import replacing
-from memeapp.schema.errors import InputError
+from memeapp.schema.encodings import open_text
+from memeapp.schema.errors import InputError, UsageError
 
 _FIELDS = ("pdq", "note", "added", "fingerprint")
 _HASH = re.compile(r'(?:(?:pdq|hash)[\s,:=]+)?"?([0-9a-f]{64})"?(?:[\s,;]+(.*))?', re.I)
@@ -20,15 +22,20 @@ _HEADING = re.compile(r"[\w\s\",;-]*(?:pdq|hash)[\w\s\",;-]*", re.I)
 
 
 def holds_hashes_only(path: Path) -> bool:
-    return path.suffix.lower() not in (".csv", ".jsonl", ".json")
+    return path.suffix.lower() in ("", ".txt", ".pdq")
 
 
 def write_entries(entries: Iterable[Entry], path: Path) -> tuple[int, int]:
     """How many were written, and how many left out for want of a hash."""
+    if path.suffix.lower() not in (".csv", ".jsonl") and not holds_hashes_only(path):
+        raise UsageError(
+            "Export to a .txt file for PDQ hashes, or to .csv or .jsonl for everything."
+        )
     written = left_out = 0
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file) if path.suffix.lower() == ".csv" else None
         if table:
+            file.write("\ufeff")  # or Excel guesses the notes' encoding
             table.writerow(_FIELDS)
         for entry in entries:
             hash_ = entry.pdq.hex() if entry.pdq else None
@@ -49,32 +56,43 @@ def write_entries(entries: Iterable[Entry], path: Path) -> tuple[int, int]:
 
 
 def read_entries(path: Path) -> Iterator[Entry]:
-    """From any file that `write_entries` wrote, or from lines that start with a PDQ hash."""
+    """From what `write_entries` wrote, however it was saved since, or from lines of PDQ hashes."""
     number = 1
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            first = file.readline()
-            lines = chain([first], file)
-            if first.strip() == ",".join(_FIELDS):
-                table = csv.DictReader(lines)
-                for row in table:
-                    number = table.line_num
-                    yield _entry(row | {"note": from_text_cell(row["note"] or "")})
-                return
-            for number, line in enumerate(map(str.strip, lines), 1):
-                if line.startswith("{"):
-                    yield _entry(json.loads(line))
-                elif found := _HASH.fullmatch(line):
-                    yield _entry({"pdq": found[1], "note": found[2]})
-                elif line and not line.startswith("#") and not (number == 1 and _is_heading(line)):
-                    raise InputError(
-                        "It does not start with a PDQ hash, which is 64 hexadecimal digits."
-                    )
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Nothing was imported.") from error
+        for number, record in _records(path):
+            fields = (
+                _line_fields(record.strip(), number == 1) if isinstance(record, str) else record
+            )
+            yield from [] if fields is None else [_entry(fields)]
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     except (ValueError, csv.Error) as error:
         cause = str(error).rstrip(".")
         raise InputError(f"{path}, line {number}: {cause}. Nothing was imported.") from error
+
+
+def _records(path: Path) -> Iterator[tuple[int, dict[str, Any] | str]]:
+    """By line: the cells of a table of whole entries, or else the line itself."""
+    with open_text(path) as file:
+        first = file.readline()
+        separator = max(SEPARATORS, key=first.count)
+        names = [column_name(name.strip('"\r\n')) for name in first.split(separator)]
+        if not {"pdq", "fingerprint"} <= set(names):
+            yield from enumerate(chain([first], file), 1)
+            return
+        table = csv.DictReader(file, names, delimiter=separator)
+        for row in (row for row in table if any(row.values())):
+            yield table.line_num + 1, row | {"note": from_text_cell(row.get("note") or "")}
+
+
+def _line_fields(line: str, is_first: bool) -> dict[str, Any] | None:
+    if line.startswith("{"):
+        return dict(json.loads(line))
+    if found := _HASH.fullmatch(line):
+        return {"pdq": found[1], "note": found[2]}
+    if line and not line.startswith("#") and not (is_first and _is_heading(line)):
+        raise InputError("It does not start with a PDQ hash, which is 64 hexadecimal digits.")
+    return None
 
 
 def _is_heading(line: str) -> bool:

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from memeapp.batch.columns import custom_labels, metadata_titles
+from memeapp.batch.columns import blocklist_matches, custom_labels, metadata_titles
 from memeapp.batch.formats import Stored, read_results
 from memeapp.batch.inputs import real_place
 from memeapp.collection.codes import Codes
@@ -116,6 +116,7 @@ def _from_row(row: Mapping[str, Any]) -> Analysis:
         text=Caption(row["text"] or "") if row["status"] == "ok" else None,
         reasons=None if row.get("flagged") is None else tuple(row.get("reasons", "").split()),
         second_opinion=opinion_in(row),
+        blocklist=blocklist_matches(row),
         notes=(row["notes"],) if row["notes"] else (),
         metadata={title: row[name] for name, title in metadata_titles(row).items()} or None,
         bundles=json.loads(row["bundles"]),

@@ -8,6 +8,7 @@ import threading
 import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from memeapp.batch import inputs, runner
@@ -154,3 +155,67 @@ def test_only_a_sample_is_read_unless_it_disagrees(cli, monkeypatch, caption, no
     Path("cap.csv").write_text("file,text\n" + "".join(f"{n}.png,{caption}\n" for n in range(5)))
     found, _ = analysed(cli, ".", "--captions", "cap.csv")
     assert (sum(bool(row["notes"]) for row in found), len(seen) in reads) == (notes, True)
+
+
+@pytest.mark.parametrize("out", ["out.jsonl", "out.csv", "out.parquet", "out.xlsx", "out.db"])
+def test_a_star_or_a_folder_that_lists_the_run_s_own_files_resumes_in_silence(cli, out):
+    card("").save("a.png")
+    Path("cap.csv").write_text("file,post\na.png,hi\n")
+    options = ["--only", "faces", "--captions", "cap.csv", "-o", out]
+    assert cli("analyze", *os.listdir(), *options) == (0, "", "")
+    for paths in (os.listdir(), ["."]):
+        status, _, err = cli("analyze", *paths, *options)
+        assert (status, err.splitlines()[-1]) == (0, "0 analysed, 1 already done.")
+    before = Path(out).read_bytes()
+    assert cli("analyze", out, "-o", out, "--only", "faces", "--overwrite")[0] == 1
+    assert Path(out).read_bytes() == before
+
+
+def pipe_in(monkeypatch, content):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(content))))
+
+
+@pytest.mark.parametrize(
+    "listing", ["BMW.png\0é.png\0".encode(), "BMW.png\r\né.png\r\n".encode("utf-16")]
+)
+def test_paths_come_on_stdin_as_find_and_powershell_write_them(cli, monkeypatch, listing):
+    card("").save("BMW.png"), card("").save("é.png")
+    pipe_in(monkeypatch, listing)
+    found, _ = analysed(cli, "-", only="faces")
+    assert [(row["source"], row["status"]) for row in found] == [("BMW.png", "ok"), ("é.png", "ok")]
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG"])
+def test_a_picture_on_stdin_is_not_taken_for_paths(cli, monkeypatch, kind):
+    pipe_in(monkeypatch, encoded(card(), kind))
+    status, out, err = cli("analyze", "-", "--only", "faces")
+    assert (status, out, "Give its path" in err) == (2, "", True)
+
+
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ",", "index": False}])
+def test_results_that_pandas_or_a_spreadsheet_saved_again_open_the_same(style):
+    original = ROOT / "tests/fixtures/format-1/results.csv"
+    frame = pd.read_csv(original).assign(remark="look\nagain")
+    frame["humour"] = frame["humour"].map({True: "WAHR", False: "FALSCH"})
+    frame.to_csv("again.csv", **style)
+    assert [stored.row for stored in read_results(Path("again.csv"))] == [
+        stored.row | {"remark": "look\nagain"} for stored in read_results(original)
+    ]
+
+
+def test_a_report_does_not_replace_a_table(cli):
+    Path("out.csv").write_text("mine")
+    status = cli("report", ROOT / "tests/fixtures/format-1/results.csv", "-o", "out.csv")[0]
+    assert (status, Path("out.csv").read_text()) == (2, "mine")
+
+
+def test_without_pyav_a_video_is_an_error_row_and_the_run_goes_on(cli, monkeypatch):
+    Path("a.mp4").write_bytes(b"\0\0\0\x18ftypisom" + bytes(99))
+    card("").save("b.gif", append_images=[card("", paper="red")])
+    monkeypatch.setitem(sys.modules, "av", None)
+    monkeypatch.delitem(sys.modules, "memeapp.media.video", raising=False)
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    (video, animation), _ = analysed(cli, ".", only="faces")
+    assert "Video needs PyAV" in video["error"]
+    assert "stand-alone build" in video["error"]
+    assert animation["status"] == "ok"

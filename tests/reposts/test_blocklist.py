@@ -4,17 +4,21 @@ import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
+import pandas as pd
 import pytest
 from PIL import Image, ImageOps
 
-from memeapp import Analyzer
+from memeapp import Analyzer, Collection
+from memeapp.batch import cluster
 from memeapp.reposts.blocklist import FILE, Blocklist, Entry
+from memeapp.reposts.fingerprint import Fingerprint
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis, BlocklistMatch
 from tests.reposts.memes import meme, saved
 from tests.reposts.test_pdq import REFERENCE
-from tests.samples import EXAMPLES, ROOT, kitten
+from tests.samples import EXAMPLES, ROOT, encoded, kitten, man
 from trainers.datasets.repost_edits import in_screenshot
 
 FIXTURES = ROOT / "tests/fixtures/blocklist-1"
@@ -168,3 +172,53 @@ def test_a_newer_or_damaged_list_is_refused_and_left_alone(blocklist, cli):
     assert status == 1
     assert "blocklist" in message
     assert blocklist.path.read_bytes() == b"not a database" * 99
+
+
+@pytest.mark.parametrize(
+    "style",
+    [{"sep": ";", "encoding": "cp1252"}, {"sep": "\t", "encoding": "utf-16"}, {"quoting": 1}],
+)
+def test_an_export_that_was_saved_again_keeps_its_fingerprints(blocklist, cli, tmp_path, style):
+    cli("blocklist", "import", FIXTURES / "export.csv")
+    entries = [replace(entry, note="it’s a café") for entry in blocklist]
+    blocklist.path.unlink()
+    table = pd.read_csv(FIXTURES / "export.csv").assign(note="it’s a café", checked="yes")
+    table.to_csv(tmp_path / "again.csv", **style)
+    assert cli("blocklist", "import", tmp_path / "again.csv")[0] == 0
+    assert list(blocklist) == entries
+
+
+@pytest.mark.parametrize("name", ["list.xlsx", "list.tsv", "list.db"])
+def test_an_export_is_what_its_ending_says(blocklist, cli, tmp_path, name):
+    assert (cli("blocklist", "export", tmp_path / name)[0], (tmp_path / name).exists()) == (
+        2,
+        False,
+    )
+
+
+def test_add_expands_a_wildcard_and_names_what_it_skips(blocklist, cli, tmp_path):
+    (folder := tmp_path / "spam").mkdir()
+    kitten().save(folder / "cat.png"), (folder / "notes.txt").write_text("words")
+    status, out, err = cli("blocklist", "add", folder / "*.png", folder)
+    assert (status, out, "notes.txt" in err) == (0, f"1\t{folder / 'cat.png'}\n", True)
+
+
+def test_tables_say_which_entry_matched(blocklist, cli, tmp_path):
+    cli("blocklist", "import", FIXTURES / "export.csv")
+    command = ("analyze", EXAMPLES / "rocket.jpg", "--only", "text")
+    assert "blocklist entry 1: with words" in cli(*command)[1]
+    cli(*command, "-o", tmp_path / "out.csv")
+    with Collection.open(tmp_path / "out.csv") as collection:
+        assert collection.memes[1].result.blocklist == (BlocklistMatch(1, "with words"),)
+
+
+def test_a_cluster_s_driver_checks_every_scene_of_a_clip(blocklist, analyzer):
+    clip = encoded(kitten(), "GIF", append_images=[man().resize(kitten().size)], duration=[20, 900])
+    sent = cluster._sent(result := analyzer.analyze(clip, text="a day out"))
+    for frame in result.frames:
+        number = blocklist.add(
+            Fingerprint.unpack(result.features.scenes[frame].features.fingerprint)
+        )
+        assert cluster._received(sent, blocklist).blocklist == (BlocklistMatch(number),)
+        blocklist.remove(number)
+    assert len(result.frames) == 2
