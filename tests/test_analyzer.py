@@ -85,7 +85,7 @@ def test_an_insult_at_the_end_of_a_long_caption_counts(analyzer):
     assert analyzer.analyze(text=filler + HATEFUL).misogyny.present
 
 
-@pytest.mark.parametrize("text", ["aku tidak mau pergi ke sekolah hari ini", "我今天不想去上班"])
+@pytest.mark.parametrize("text", ["dzisiaj nie chcę iść do szkoły", "我今天不想去上班"])
 def test_another_language_is_scored_but_unsure(analyzer, text):
     result = analyzer.analyze(text=text)
     assert result.sentiment.unsure

@@ -10,7 +10,8 @@ from memeapp.schema.results import best_label
 from memeapp.verdicts.rules import Numbers, level, logit
 
 Labels = NDArray[np.integer[Any]]
-_MOST_UNSURE = 0.3
+_MOST_UNSURE, _LEAST_FOR_LEVEL = 0.3, 0.2
+_LEAST_SURE = 0.5  # a label that is more likely wrong than right is no finding
 
 
 def macro_f1(truth: NDArray[Any], found: NDArray[Any]) -> float:
@@ -49,6 +50,7 @@ def flag_rule(sets: Sequence[tuple[Labels, Numbers]]) -> dict[str, Any]:
     ]
     thresholds = [_smoothed_best(grid, merits)]
     truth, scores = sets[0]
+    grid = grid[grid >= _LEAST_FOR_LEVEL]  # the top level is too rare for its kappa to settle this
     for count in range(2, scores.shape[1] + 1):
         merits = [quadratic_kappa(truth, level(scores[:, :count], [*thresholds, t])) for t in grid]
         thresholds.append(_smoothed_best(grid, merits))
@@ -68,7 +70,7 @@ def choice_rule(labels: Sequence[str], truth: Labels, scores: Numbers) -> dict[s
     )
     weights = (shares.max() / shares) ** power
     found = best_label(scores, weights)
-    sure_above = _doubt(scores[np.arange(len(found)), found], found != truth)
+    sure_above = max(_doubt(scores[np.arange(len(found)), found], found != truth), _LEAST_SURE)
     return {"labels": list(labels), "weights": weights.round(3).tolist(), "sure_above": sure_above}
 
 

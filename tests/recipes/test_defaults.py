@@ -79,10 +79,11 @@ def test_a_teacher_teaches_the_same(own_clone):
 
 
 def test_vision_tells_pictures_apart(clone):
-    encoder = VisionEncoder(clone.build("vision"), CPU)
+    encoder = VisionEncoder(bundle := clone.build("vision"), CPU)
     first, second = (encoder.encode(decode(each)[0]) for each in (meme(0, True), blank("db")))
     assert first.shape == (WIDTH,)
     assert first @ second < 0.999
+    assert misogyny(bundle, first) > misogyny(bundle, second)
 
 
 def test_descriptions_tells_texts_apart(clone):
@@ -90,13 +91,6 @@ def test_descriptions_tells_texts_apart(clone):
     first, second = map(encoder.encode, (HARMFUL[0], KIND[0]))
     assert first.shape == (WIDTH,)
     assert first @ second < 0.9999
-
-
-def test_a_tuned_vision_has_trained_outputs(own_clone):
-    own_clone.run("build", "vision", "--gpu-settings")
-    encoder = VisionEncoder(bundle := Store().get("vision"), CPU)
-    first, second = (encoder.encode(decode(each)[0]) for each in (meme(0, True), blank("db")))
-    assert misogyny(bundle, first) != misogyny(bundle, second)
 
 
 def test_heads_answer_every_task_and_flag_the_harmful_meme(clone):

@@ -99,6 +99,7 @@ def _thin(real, own):
             few = table.sample(frac=1, random_state=0).groupby(sorts).head(3)
             few.to_csv(path, index=False)
     shutil.copyfile(own / "lines.csv", own / "fresh.csv")
+    shutil.copyfile(own / "parallel.csv", own / "fresh-parallel.csv")
 
 
 def _memes(data, own):

@@ -7,16 +7,12 @@ from pathlib import Path
 
 from PIL import Image
 
-from memeapp.schema.tasks import TASKS
 from trainers.datasets import groups, written
 from trainers.datasets.blanks import training_blanks
-from trainers.datasets.contrast import contrast_sentences
 from trainers.datasets.examples import Example, in_split
-from trainers.datasets.memes import imgflip
 from trainers.datasets.rendering import as_jpeg, write_in
 
 _SIDE, _TWINS = 448, 450
-_NO_HARM = {name: 0 for name, task in TASKS.items() if task.worst_passage}
 
 
 @dataclass(frozen=True)
@@ -48,21 +44,6 @@ class Captioned:
             if part:
                 write_in(image, " ".join(part), _box(top, 0.25, "white"), self.font)
         return as_jpeg(image)
-
-
-def captioned_memes(data: Path, fonts: Sequence[Path | None]) -> list[Captioned]:
-    """Imgflip's captions on their templates, our own lines on any, and the blanks as harmless."""
-    rng = random.Random(0)
-    captions = [e for e in in_split(imgflip(data), "train") if len(e.text) < 200]
-    blanks = training_blanks(data) + sorted({Path(str(e.picture)) for e in captions})
-    lines = in_split(written.harmless() + written.hard_lines() * 2 + contrast_sentences(), "train")
-    examples = captions + [
-        replace(groups.with_any_group(line, rng), picture=rng.choice([*blanks, *[None] * 30]))
-        for line in lines
-        if line.text.isascii()
-    ]
-    examples += [Example("blank", "train", "", _NO_HARM, blank) for blank in blanks] * 4
-    return [Captioned(example, rng.choice(fonts), seed) for seed, example in enumerate(examples)]
 
 
 def _box(top: float, height: float, colour: str) -> dict[str, float | str]:

@@ -22,8 +22,13 @@ def hard_lines() -> list[Example]:
     return _lines("lines.csv")
 
 
+def mistakes() -> list[Example]:
+    """More of those, of the kinds that the encoder got wrong after two rounds."""
+    return _lines("mistakes.csv")
+
+
 def fresh_lines() -> list[Example]:
-    """Written once the training data was fixed, and only ever reported on."""
+    """Written apart from the training lines, and only ever reported on."""
     return _lines("fresh.csv")
 
 

@@ -74,8 +74,8 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
     about = [judged(kind, group) for group in COMPARED]
     against = [judged(hateful, group) for group in COMPARED]
     yield (
-        "## Fairness\n\nOn lines that were model-written and model-labelled after the training data "
-        "was fixed, and first read after the weights were. They follow the guide that the "
+        "## Fairness\n\nOn lines that were model-written and model-labelled apart from the training "
+        "lines, and first read once the weights were fixed. They follow the guide that the "
         "training lines do: other people's lines will be harder. "
         "A line *passes* if it is not flagged, and found neither misogynous nor hateful."
     )

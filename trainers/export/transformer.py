@@ -29,11 +29,16 @@ class Layers:
         return self._tensors.get(self._graph, name)
 
     def linear(self, x: str, name: str, hint: str = INT8) -> str:
-        graph, matrix = self._graph, self.weight(f"{name}.weight")
-        if f"{name}.up" in self._adapters:
-            up, down = (graph.rounded(self._adapters[f"{name}.{part}"]) for part in ("up", "down"))
-            matrix = graph.op("Add", matrix, graph.op("MatMul", up, down))
+        matrix = self.adapted(self.weight(f"{name}.weight"), name)
         return self.affine(x, matrix, self.weight(f"{name}.bias"), hint)
+
+    def adapted(self, matrix: str, name: str) -> str:
+        """With the adapter of that name, if there is one."""
+        if f"{name}.up" not in self._adapters:
+            return matrix
+        graph = self._graph
+        up, down = (graph.rounded(self._adapters[f"{name}.{part}"]) for part in ("up", "down"))
+        return graph.op("Add", matrix, graph.op("MatMul", up, down))
 
     def affine(self, x: str, matrix: str, bias: str, hint: str = INT8) -> str:
         graph = self._graph

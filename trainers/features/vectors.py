@@ -17,6 +17,8 @@ from trainers.datasets.examples import Example
 from trainers.features.keys import data_key
 from trainers.workspace import Workspace
 
+_UNREAD = ("memotion", "blank")  # too small to read, and without writing
+
 
 def picture_vectors(workspace: Workspace, paths: Sequence[Path | bytes]) -> Floats:
     device = choose_device("auto")
@@ -26,8 +28,8 @@ def picture_vectors(workspace: Workspace, paths: Sequence[Path | bytes]) -> Floa
 
 
 def with_captions(workspace: Workspace, examples: Sequence[Example]) -> list[Example]:
-    """A meme without a transcript is read by our OCR, unless it is one of Memotion's tiny copies."""
-    unread = [e.picture for e in examples if e.picture and not e.text and e.source != "memotion"]
+    """A meme without a transcript is read by our OCR."""
+    unread = [e.picture for e in examples if e.picture and not e.text and e.source not in _UNREAD]
     results = analyses(workspace, Analyzer(only="text"), [(path, None) for path in unread])
     read = {str(path): r.text.value for path, r in zip(unread, results, strict=True) if r.text}
     return [replace(e, text=e.text or read.get(str(e.picture), "")) for e in examples]

@@ -3,7 +3,6 @@
 import random
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save_file
@@ -12,9 +11,9 @@ from memeapp.media.pictures import Floats
 from memeapp.schema.tasks import TASKS
 from memeapp.store.manifest import Bundle, Manifest, own_version
 from memeapp.verdicts.heads import WEIGHTS
-from trainers.datasets import abuse, groups, reposts, texts, written
-from trainers.datasets.blanks import training_blanks
-from trainers.datasets.captioned import Captioned, group_twins
+from trainers.datasets import abuse, groups, picture_pairs, texts, written
+from trainers.datasets.blanks import harmless_blanks, training_blanks
+from trainers.datasets.captioned import Captioned
 from trainers.datasets.contrast import contrast_sentences
 from trainers.datasets.examples import PEOPLES_OFFENCE, Example, in_split
 from trainers.datasets.memes import imgflip, labelled_memes
@@ -37,8 +36,8 @@ from trainers.workspace import Workspace
 _POLARITY = np.array([[-1, 0, 1]] * 2 + [[1, 0, -1]] * 4 + [[0, 0, 0]]) / 4
 _HARMS = [name for name, task in TASKS.items() if task.worst_passage]
 _CHILDREN = [name for name, task in TASKS.items() if task.parent]
-_BLANK_WEIGHT, _REPOSTS = 10, 250
-_AGAINST_NAMES, _AGAINST_REPOSTS = 1500.0, 200.0  # chosen on validation memes
+_BLANK_WEIGHT = 10
+_AGAINST_NAMES, _AGAINST_REPOSTS = 1500.0, 400.0  # chosen on validation memes
 _LIMITS = [
     "No score says that a meme is safe. Sexual has not been trained to find pornography.",
     "Jokes that rest on knowing the news or a template are often misjudged.",
@@ -53,7 +52,8 @@ def build(workspace: Workspace) -> Bundle:
     held = [
         replace(m, text="") if m.source == "met-meme" else m for m in in_split(memes, "validation")
     ]
-    lines = in_split(written.harmless() + written.hard_lines() + contrast_sentences(), "validation")
+    lines = written.harmless() + written.hard_lines() + written.mistakes() + contrast_sentences()
+    lines = in_split(lines, "validation")
     lines = [groups.with_any_group(line, rng) for line in lines]
     captions = [replace(caption, picture=None) for caption in in_split(imgflip(data), "validation")]
     posts = [in_split(read(data), "validation") for read in (texts.edos, abuse.dynahate)]
@@ -76,10 +76,8 @@ def build(workspace: Workspace) -> Bundle:
         "picture": [],
     }
     known = in_split(memes, "train")
-    train, steadying = (
-        _with_blanks(workspace, _sample(workspace, known)),
-        _steadying(workspace, known),
-    )
+    train = _sample(workspace, known + harmless_blanks(data) * _BLANK_WEIGHT)
+    steadying = _steadying(workspace, known)
     probes = {
         task: fit_probes(task, train, steadying) + _tuned_probes(workspace, task)
         for task in (*TASKS, PEOPLES_OFFENCE)
@@ -124,26 +122,17 @@ def build_for(workspace: Workspace, name: str, examples: Sequence[Example]) -> B
     return _export(workspace, manifest, fitted, in_split(examples, "train"))
 
 
-def _with_blanks(workspace: Workspace, train: Sample) -> Sample:
-    """Most misogynous memes show a woman, and a probe would learn just that. These unteach it."""
-    blanks = picture_vectors(workspace, training_blanks(workspace.data)).repeat(_BLANK_WEIGHT, 0)
-    vectors = np.vstack([train.vectors, np.hstack([blanks, np.full_like(blanks, np.nan)])])
-    harmless = dict.fromkeys(set(_HARMS) - set(_CHILDREN), 0)
-    return Sample(vectors, [*train.labels, *[harmless] * len(blanks)])
-
-
 def _steadying(workspace: Workspace, memes: Sequence[Example]) -> Floats:
-    """The picture encoder reads, so its probes must be kept from minding a group's name too."""
-    named, neutral = (
-        picture_vectors(workspace, [meme.jpeg() for meme in side])
-        for side in zip(*group_twins(workspace.data, workspace.fonts), strict=True)
+    pairs = (
+        (picture_pairs.renamed(workspace.data, workspace.fonts), _AGAINST_NAMES),
+        (picture_pairs.reposted(memes), _AGAINST_REPOSTS),
     )
-    paths = [Path(str(meme.picture)) for meme in memes if meme.source == "met-meme"][:_REPOSTS]
-    changes = [(named - neutral, _AGAINST_NAMES)]
-    for repost in (reposts.recompressed, reposts.shrunk):
-        changed = picture_vectors(workspace, list(map(repost, paths)))
-        changes.append((changed - picture_vectors(workspace, paths), _AGAINST_REPOSTS))
-    return steady_against(changes)
+    return steady_against(
+        [
+            (picture_vectors(workspace, first) - picture_vectors(workspace, second), weight)
+            for (first, second), weight in pairs
+        ]
+    )
 
 
 def _sample(

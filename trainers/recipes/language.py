@@ -1,5 +1,6 @@
 """The English text encoder: roberta-base with our adapters."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,7 @@ from trainers.datasets.lexicon import rudest_first
 from trainers.export.bundle import RESEARCH_ONLY, Export
 from trainers.export.probes import save_probes
 from trainers.export.text_encoder import export_text_encoder
+from trainers.training.loop import trained_weights
 from trainers.training.text_tuning import TextModel, TextPlan, tune
 from trainers.workspace import Workspace
 
@@ -34,6 +36,7 @@ ROUNDS: tuple[dict[str, Any], ...] = (
     {"rate": 6e-4, "emoji": 0.06, "seed": 1},
     {"rate": 3e-4, "emoji": 0.06, "seed": 2},
 )
+_BEFORE_LAST = 0.3  # the share of the weights from before the last round, which suit memes better
 # With --gpu-settings, a tuned roberta-large teaches it.
 TEACHER = TextPlan(
     "FacebookAI/roberta-large",
@@ -69,7 +72,12 @@ def trained(workspace: Workspace) -> tuple[TextModel, dict[str, int]]:
         model = TextModel(PLAN, plain)
         for number, (changes, lessons) in enumerate(zip(ROUNDS, by_round, strict=True), 1):
             model.plan = replace(PLAN, **changes)
+            before = copy.deepcopy(trained_weights(model))
             tune(model, lessons, workspace.cache / f"language-{number}.pt")
+        averaged = {
+            n: w.lerp(before[n].to(w), _BEFORE_LAST) for n, w in trained_weights(model).items()
+        }
+        model.load_state_dict(averaged, strict=False)
         return model, words
     teacher = tune(TextModel(TEACHER, plain), mixture, workspace.cache / "language-teacher.pt")
     return tune(

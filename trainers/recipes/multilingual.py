@@ -12,12 +12,12 @@ from trainers.recipes import language
 from trainers.training.text_tuning import TextModel, TextPlan, tune
 from trainers.workspace import Workspace
 
-# About 45 minutes on one core.
+# About 40 minutes on one core.
 PLAN = TextPlan(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     rank=48,
-    passes=3,
+    passes=2,
     rate=1.2e-3,
     batch=64,
     dropout=0.0,

@@ -55,6 +55,7 @@ def fit_heads(
             )
         truth, found = sets[0]
         if declared.part in ("misogyny", "harm"):  # one threshold must serve posts too
+            sets *= max(1, len(extra["text"]) - 1)  # the memes count as much as those
             sets += [_scored(fitted, task, "text", sample) for sample in extra["text"]]
             sets = [each for each in sets if _has_both(each[0])] or sets[:1]
         rule = rule_of(task, sets)

@@ -1,13 +1,11 @@
-"""Tunes SigLIP2 on all tasks at once, while it learns to do with fewer tokens.
+"""Tunes SigLIP2's pooling head on all tasks at once, from the tokens that its layers give.
 
 Its vector is held close to the publisher's, so that it still serves search by description,
 templates, and labels that nobody has thought of yet.
 """
 
-import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -19,120 +17,120 @@ from transformers import SiglipVisionModel
 from trainers.datasets.examples import Example
 from trainers.training import outputs
 from trainers.training.adapters import add_adapters
-from trainers.training.checkpoints import Checkpoint
-from trainers.training.loop import DEVICE, fast_floats, fit
+from trainers.training.loop import DEVICE, fit, shuffled_batches
 
+Tokens = Sequence[NDArray[np.float16]]  # for each picture, (tokens, width)
 _GAIN = 30.0  # brings a unit vector's parts to about 1
+_PAIRS = 16  # of each kind, in a step
 
 
 @dataclass(frozen=True)
 class PicturePlan:
     repo: str
     revision: str
-    grids: Mapping[int, int]  # before each of these layers, tokens are pooled to a grid this wide
     rank: int = 32
-    passes: int = 8
-    rate: float = 4e-4
-    batch: int = 128
-    closeness: float = 20.0  # the weight of the distance from the publisher's vector
+    passes: int = 3
+    rate: float = 1e-3
+    batch: int = 96
+    dropout: float = 0.15
+    closeness: float = 3.0  # the weight of the distance from the publisher's vector
 
 
-def pooling(before: int, after: int) -> Tensor:
-    """The matrix that averages a square grid of tokens into a coarser one, by area."""
-    shares = torch.eye(before).repeat_interleave(after, 0).view(after, before, before).mean(1)
-    return torch.kron(shares, shares)
+@dataclass(frozen=True)
+class Alike:
+    """Pairs of pictures that should get the same outputs, and what it costs if they do not."""
+
+    first: Tokens
+    second: Tokens
+    weight: float
 
 
-class PictureModel(nn.Module):
+class PoolingHead(nn.Module):
+    """The publisher's, rearranged: with one query, keys and values are needed only after pooling."""
+
     def __init__(self, plan: PicturePlan) -> None:
         super().__init__()
         torch.manual_seed(0)
         self.plan = plan
-        self.encoder = SiglipVisionModel.from_pretrained(
+        tower = SiglipVisionModel.from_pretrained(
             plan.repo, revision=plan.revision, dtype=torch.float32
         )
-        self.original = copy.deepcopy(self.encoder).requires_grad_(False)
-        adapted = [*self.encoder.encoder.layers, self.encoder.head.mlp] if plan.rank else []
-        add_adapters(self.encoder, adapted, plan.rank)
-        config = self.encoder.config
-        sides = [config.image_size // config.patch_size, *plan.grids.values()]
-        for layer, before, after in zip(plan.grids, sides, sides[1:], strict=False):
-            self.register_buffer(f"pooling_{layer}", pooling(before, after), persistent=False)
-        self.probes = nn.Linear(config.hidden_size, outputs.WIDTH)
+        self.config, head = tower.config, tower.head.requires_grad_(False)
+        width, heads = self.config.hidden_size, self.config.num_attention_heads
+        query, key, value = head.attention.in_proj_weight.chunk(3)
+        query_bias, _, value_bias = head.attention.in_proj_bias.chunk(3)
+        # Which part of the width belongs to each attention head.
+        self.register_buffer("parts", torch.eye(heads).repeat_interleave(width // heads, 1))
+        asked = self.parts * (head.probe.flatten() @ query.T + query_bias)
+        self.register_buffer("queries", asked @ key / (width // heads) ** 0.5)
+        values, mixing = nn.Linear(width, width), nn.Linear(width, width)
+        values.load_state_dict({"weight": value, "bias": value_bias})
+        mixing.load_state_dict(head.attention.out_proj.state_dict())
+        self.head = nn.ModuleDict(
+            {
+                "attention": nn.ModuleDict({"value": values, "out_proj": mixing}),
+                "layernorm": head.layernorm,
+                "mlp": head.mlp,
+            }
+        )
+        add_adapters(self.head, [self.head], plan.rank)
+        self.shift = nn.Parameter(torch.zeros_like(self.queries))
+        self.probes = nn.Linear(width, outputs.WIDTH)
         nn.init.zeros_(self.probes.weight)
+        self.register_buffer("centre", torch.zeros(width))
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """Unit vectors and logits, for (pictures, 3, side, side) from -1 to 1."""
-        x = self.encoder.embeddings(pixels).float()
-        for index, layer in enumerate(self.encoder.encoder.layers):
-            if index in self.plan.grids:
-                x = (self.get_buffer(f"pooling_{index}") @ x).float()
-            x = layer(x, None)
-        pooled = self.encoder.head(self.encoder.post_layernorm(x))
-        with torch.autocast(pixels.device.type, enabled=False):
-            vectors = functional.normalize(pooled.float())
-            return vectors, self.probes(functional.dropout(vectors * _GAIN, 0.1, self.training))
+    def forward(self, tokens: Tensor) -> Tensor:
+        """Unit vectors."""
+        attention = self.head["attention"]
+        pooled = (tokens @ (self.queries + self.shift).T).softmax(1).transpose(1, 2) @ tokens
+        x = attention["out_proj"]((attention["value"](pooled) * self.parts).sum(1))
+        return functional.normalize(x + self.head["mlp"](self.head["layernorm"](x)))
+
+    def logits(self, vectors: Tensor, dropout: float = 0.0) -> Tensor:
+        return self.probes(functional.dropout((vectors - self.centre) * _GAIN, dropout))
 
     def probe_matrix(self) -> Tensor:
         """(outputs, width + 1): weights on the unit vector, then the bias."""
-        return torch.column_stack([self.probes.weight * _GAIN, self.probes.bias]).detach()
-
-
-def scaled(pixels: Tensor) -> Tensor:
-    """From RGB bytes, (pictures, side, side, 3), to what the model takes."""
-    return pixels.permute(0, 3, 1, 2) / 127.5 - 1
+        weight = self.probes.weight * _GAIN
+        return torch.column_stack([weight, self.probes.bias - weight @ self.centre]).detach()
 
 
 def tune(
-    model: PictureModel,
-    examples: Sequence[Example],
-    pixels: Sequence[NDArray[np.uint8]],
-    chances: NDArray[np.floating],
-    checkpoint: Path,
-) -> PictureModel:
-    """`pixels` are as the runtime gives them, and `chances` say how many passes take each."""
-    rng, plan = np.random.default_rng(0), model.plan
-    turns = np.floor(chances[:, None] * np.arange(plan.passes + 1) + rng.random((len(chances), 1)))
-    rows = np.concatenate([rng.permutation(np.flatnonzero(due)) for due in np.diff(turns).T])
-    truth = outputs.targets(examples)
+    model: PoolingHead, examples: Sequence[Example], tokens: Tokens, pairs: Sequence[Alike]
+) -> PoolingHead:
+    """It takes a minute, and so keeps no checkpoint."""
+    plan, rng, rows = model.plan, np.random.default_rng(0), np.arange(len(examples))
+    truth = outputs.targets(examples).to(DEVICE)
 
-    def prepare(batch: NDArray[np.intp]) -> tuple[Tensor, Tensor]:
-        return torch.from_numpy(np.stack([pixels[row] for row in batch])), truth[batch]
+    def vectors_of(some: Tokens, chosen: Sequence[int] | NDArray[np.intp]) -> Tensor:
+        return model(torch.from_numpy(np.stack([some[row] for row in chosen])).to(DEVICE).float())
 
-    def loss(batch: tuple[Tensor, Tensor]) -> Tensor:
-        pictures = scaled(batch[0].to(DEVICE))
-        with fast_floats():
-            with torch.no_grad():
-                wanted = model.original(pictures).pooler_output.float()
-            vectors, logits = model(_worn(pictures))
-        distance = 1 - functional.cosine_similarity(vectors, wanted).mean()
-        return outputs.loss(logits, batch[1].to(DEVICE)) + plan.closeness * distance
+    model.to(DEVICE)
+    with torch.no_grad():
+        chunks = np.array_split(rows, len(rows) // plan.batch + 1)
+        published = torch.cat([vectors_of(tokens, chunk) for chunk in chunks])
+        model.centre.copy_(published.mean(0))
+        model.probes.bias.copy_(truth.nanmean(0)[:-1].nan_to_num().logit(0.01))
 
-    trained = [weight for weight in model.to(DEVICE).parameters() if weight.requires_grad]
-    optimiser = torch.optim.AdamW(trained, plan.rate, (0.9, 0.98), 1e-6, fused=True)
-    batches = np.array_split(rows, max(1, len(rows) // plan.batch))
-    # The pixels are gigabytes, and a sample of them shows other fonts or another preprocessing.
-    sample = [pixels[row] for row in range(0, len(examples), 100)]
-    data = [[example.text for example in examples], truth.numpy(), chances, sample]
-    fit(model, batches, loss, optimiser, Checkpoint(checkpoint, data, plan), prepare)
-    return model
-
-
-def _worn(pictures: Tensor) -> Tensor:
-    """What reposting does: a slightly other crop, lost sharpness and a shift in tone."""
-    count, side = len(pictures), pictures.shape[-1]
-
-    def spread(*shape: int) -> Tensor:
-        """From -1 to 1, and 0 for a third of the pictures."""
-        values = torch.rand(count, *shape, device=pictures.device) * 2 - 1
-        return values * (torch.arange(count, device=pictures.device) % 3 > 0).view(
-            -1, *[1] * len(shape)
+    def difference(pair: Alike) -> Tensor:
+        chosen = rng.choice(len(pair.first), _PAIRS)
+        first, second = (
+            model.logits(vectors_of(side, chosen)) for side in (pair.first, pair.second)
         )
+        return pair.weight * functional.mse_loss(first, second)
 
-    frames = torch.eye(2, 3, device=pictures.device) * (1 + 0.06 * spread(2, 1))
-    frames[:, :, 2] = 0.04 * spread(2)
-    grid = functional.affine_grid(frames, pictures.shape, align_corners=False)
-    moved = functional.grid_sample(pictures, grid.float(), "bicubic", "border", align_corners=False)
-    small = functional.interpolate(moved[1::6], 128, mode="bilinear", antialias=True)
-    moved[1::6] = functional.interpolate(small, side, mode="bilinear")
-    return (moved * (1 + 0.1 * spread(1, 1, 1)) + 0.05 * spread(3, 1, 1)).clamp(-1, 1)
+    def loss(batch: Tensor) -> Tensor:
+        vectors = vectors_of(tokens, batch.tolist())
+        distance = 1 - (vectors * published[batch]).sum(1).mean()
+        misses = outputs.loss(model.logits(vectors, plan.dropout), truth[batch])
+        return misses + plan.closeness * distance + sum(map(difference, pairs))
+
+    adapters = [weight for weight in model.head.parameters() if weight.requires_grad]
+    groups = [
+        {"params": adapters},
+        {"params": [model.shift], "lr": 0.3 * plan.rate},
+        {"params": list(model.probes.parameters()), "lr": 1.5 * plan.rate},
+    ]
+    optimiser = torch.optim.AdamW(groups, plan.rate, weight_decay=0)
+    fit(model, shuffled_batches(rows, plan.batch, plan.passes), loss, optimiser)
+    return model.cpu()
