@@ -9,6 +9,7 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image
 from skimage import data
 
+from memeapp.media.video import ONE_THREAD
 from tests.samples import write
 
 RATE = 25
@@ -34,7 +35,7 @@ def video(frames, kind="mp4", codec="libx264", rate=RATE, sound=False, prepare=N
                     prepare(track)
             mode = "rgba" if image.mode == "RGBA" else "rgb24"
             frame = av.VideoFrame.from_ndarray(np.asarray(image), mode)
-            container.mux(track.encode(colours.reformat(frame, format=track.pix_fmt, threads=1)))
+            container.mux(track.encode(colours.reformat(frame, format=track.pix_fmt, **ONE_THREAD)))
         container.mux(track.encode())
         if audio:
             tone = np.sin(np.arange(48_000 * count // rate, dtype=np.float32) / 20)[None] / 4

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import cv2
@@ -26,6 +26,8 @@ _ONLY_THESE_BYTES = {"protocol_whitelist": "none"}
 _DECODER_OPTIONS = {"max_pixels": str(MAX_VIDEO_FRAME_PIXELS)}
 _WITH_ALPHA = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop transparency
 _THREADS = 2
+# For converting a frame. The PyAV that macOS 13 gets has no such option.
+ONE_THREAD: dict[str, Any] = {"threads": 1} if int(av.__version__.partition(".")[0]) >= 18 else {}
 _REORDERED = 16  # a frame so little before a key frame may need the key frame before
 _MISSING = 1.0  # seconds; a file that ends so long before its header says was cut short
 
@@ -118,13 +120,13 @@ class Video:
 
     def _glimpse(self, reformatter: VideoReformatter, frame: av.VideoFrame) -> Glimpse:
         size = self._glimpse_size
-        small = reformatter.reformat(frame, *size, "yuv420p", interpolation="AREA", threads=1)
+        small = reformatter.reformat(frame, *size, "yuv420p", interpolation="AREA", **ONE_THREAD)
         return np.asarray(small.to_ndarray(), np.uint8)
 
     def _pixels(self, reformatter: VideoReformatter, frame: av.VideoFrame) -> Pixels:
         mode = "rgba" if _has_alpha(frame) else "rgb24"
         pixels = np.ascontiguousarray(
-            reformatter.reformat(frame, format=mode, threads=1).to_ndarray(), np.uint8
+            reformatter.reformat(frame, format=mode, **ONE_THREAD).to_ndarray(), np.uint8
         )
         if mode == "rgba":
             pixels = to_rgb(Image.fromarray(pixels))
