@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from memeapp.media.pictures import Picture
-from memeapp.ocr.recogniser import CAREFUL, QUICK, Reading, Recogniser, View
+from memeapp.ocr.recogniser import CAREFUL, QUICK, Glyph, Reading, Recogniser, View
 from memeapp.ocr.spelling import Speller
 from memeapp.ocr.strips import Strip
 from memeapp.runtime.workers import shared
@@ -14,6 +14,7 @@ from memeapp.runtime.workers import shared
 SCRIPTS = ("cyrillic", "arabic", "devanagari", "other")
 _LEAST_LEGIBLE = 12  # a line's height, in the picture's pixels, from which its script can be told
 _SURE_GLYPH, _REVERSED = 0.8, 0.35
+_SURE_HYPHEN = 0.95  # the picture, seen through a gap between words, can pass for one
 _UNKNOWN = 10  # letters in unknown words, which may be words run together
 _CONDENSED, _WIDE = 2.4, View(48, 56)  # glyphs in a length of one line height, and their view
 _STROKES, _TIGHT = "ITLl1|", 0.3  # what an I is taken for, and its margin in line heights
@@ -36,7 +37,7 @@ class LineReader:
         if script := _script(strip, reading):
             return self._spelt(replace(strip, script=script), _known_words(reading))
         condensed = len(reading.glyphs) > _CONDENSED * strip.length / strip.height
-        if not condensed and all(glyph.score >= _SURE_GLYPH for glyph in reading.glyphs):
+        if not condensed and all(map(_is_sure, reading.glyphs)):
             line = self._spelt(strip, reading)
             unknown, first = self._speller.unknown_letters, line.text.partition(" ")[0]
             if unknown(line.text) < _UNKNOWN and not (first[:1] in "TL" and unknown(first)):
@@ -61,6 +62,10 @@ class LineReader:
             tries += [strip.turned(), strip.turned().reversed()]
         others = zip(tries, self._recogniser.read(picture, tries, QUICK), strict=True)
         return max([(strip, reading), *others], key=lambda read: _fitness(read[1]))
+
+
+def _is_sure(glyph: Glyph) -> bool:
+    return glyph.score >= (_SURE_HYPHEN if glyph.char == "-" else _SURE_GLYPH)
 
 
 def _from_first_glyph(strip: Strip, reading: Reading) -> Strip:

@@ -6,7 +6,7 @@ from PIL import Image, ImageFilter, ImageOps
 
 from memeapp import Analyzer, MemeappError
 from memeapp.store.network import Network
-from tests.samples import CAPTION, card, kitten, needs_tesseract, write
+from tests.samples import CAPTION, EXAMPLES, card, kitten, needs_tesseract, write
 
 
 @pytest.mark.parametrize(
@@ -134,3 +134,8 @@ def test_easyocr_s_low_scores_for_long_lines_do_not_lose_the_caption(monkeypatch
 )
 def test_a_lone_stroke_or_ring_is_read_by_its_context(reader, text, size):
     assert reader.analyze(write(card(""), text, (300, 150), size)).text.value == text
+
+
+def test_the_picture_between_two_words_is_no_hyphen_and_a_real_one_stays(reader):
+    assert reader.analyze(EXAMPLES / "astronaut.jpg").text.value.endswith("REACH THE STARS")
+    assert reader.analyze(card("A WELL-KNOWN FACT")).text.value == "A WELL-KNOWN FACT"
