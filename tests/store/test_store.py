@@ -39,7 +39,7 @@ def test_an_interrupted_pull_leaves_no_half_bundle(empty_home, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(assembly, "_check", interrupt)
+        patch.setattr(assembly, "check", interrupt)
         with pytest.raises(KeyboardInterrupt):
             Store().pull("expression")
     assert Store().names() == []
