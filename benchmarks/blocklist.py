@@ -25,7 +25,7 @@ from memeapp.reposts.pdq import NEAR
 from memeapp.schema.results import Caption
 from trainers.datasets.examples import in_split
 from trainers.datasets.memes import labelled_memes
-from trainers.datasets.repost_edits import EDITS, captioned, jpeg, reworded
+from trainers.datasets.reposts import EDITS, captioned, jpeg, reworded
 from trainers.evaluation.markdown import table
 from trainers.workspace import Workspace
 

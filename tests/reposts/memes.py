@@ -3,7 +3,7 @@
 from PIL import Image
 from skimage import data
 
-from trainers.datasets.repost_edits import captioned, jpeg
+from trainers.datasets.reposts import captioned, jpeg
 
 WORDS = ("cats are always", "welcome in this house")
 

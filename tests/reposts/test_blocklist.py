@@ -19,7 +19,7 @@ from memeapp.schema.results import Analysis, BlocklistMatch
 from tests.reposts.memes import meme, saved
 from tests.reposts.test_pdq import REFERENCE
 from tests.samples import EXAMPLES, ROOT, encoded, kitten, man
-from trainers.datasets.repost_edits import in_screenshot
+from trainers.datasets.reposts import in_screenshot
 
 FIXTURES = ROOT / "tests/fixtures/blocklist-1"
 KITTEN = REFERENCE["chelsea"][0]

@@ -20,7 +20,7 @@ from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis, Caption
 from tests.reposts.memes import WORDS, meme
 from tests.samples import ROOT, card, kitten, write
-from trainers.datasets.repost_edits import EDITS, in_screenshot, jpeg
+from trainers.datasets.reposts import EDITS, in_screenshot, jpeg
 
 
 @pytest.fixture(scope="module")

@@ -20,5 +20,5 @@ def renamed(data: Path, fonts: Sequence[Path | None]) -> Pairs:
 def reposted(memes: Sequence[Example]) -> Pairs:
     """Only MET-Meme's training pictures are at their full size."""
     paths = [Path(str(meme.picture)) for meme in memes if meme.source == "met-meme"][: 2 * _REPOSTS]
-    edits = [reposts.recompressed, reposts.shrunk] * _REPOSTS
+    edits = [reposts.recompressed_file, reposts.shrunk_file] * _REPOSTS
     return [edit(path) for edit, path in zip(edits, paths, strict=False)], [*paths]

@@ -8,14 +8,14 @@ import numpy as np
 from memeapp.analyzer import Analyzer
 from memeapp.schema.results import Analysis, Choice
 from memeapp.schema.tasks import TASKS
-from trainers.datasets.reposts import bordered, recompressed
+from trainers.datasets.reposts import bordered_file, recompressed_file
 from trainers.evaluation.markdown import table
 from trainers.evaluation.verdicts import readable_test_memes
 from trainers.features.vectors import analyses
 from trainers.workspace import Workspace
 
 _MEMES = 150
-_REPOSTS = {"A black border of 20 px": bordered, "JPEG at quality 60": recompressed}
+_REPOSTS = {"A black border of 20 px": bordered_file, "JPEG at quality 60": recompressed_file}
 
 
 def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
