@@ -7,9 +7,8 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, AnyStr
 
 from memeapp.batch import sheets
 from memeapp.batch.columns import (
@@ -74,6 +73,11 @@ class Lines:
         for name, value in values.items():
             cells[self._columns.index(name)] = printable(value) if isinstance(value, str) else value
         return self._joined(cells).encode()
+
+    def records(self, file: IO[bytes]) -> Iterator[bytes]:
+        """What each result takes up, from where the file stands."""
+        lines = map(b"".join, _by_row(file, b'"')) if self._separator else file
+        return (line for line in lines if line.strip(b", \t\r\n"))
 
     def is_whole(self, line: bytes) -> bool:
         """Whether a last line lacks nothing but its line break."""
@@ -241,9 +245,22 @@ def _read_csv(path: Path) -> Iterator[Stored]:
         # PowerShell turns the byte order mark of what it redirects into other letters.
         names[0] = re.sub("^[^ -~]+", "", names[0])
         last = names.index("format") if "format" in names else 0
-        rows = pairwise(chain(csv.reader(file, delimiter=separator), [None]))
-        whole = (row for row, later in rows if row and (later is not None or any(row[last:])))
-        yield from _flat_rows(names, whole)
+        lines = map("".join, _by_row(file, '"'))
+        rows = ((next(csv.reader([line], delimiter=separator), []), line) for line in lines)
+        yield from _flat_rows(
+            names, (row for row, line in rows if any(row[last:]) or line.endswith("\n"))
+        )
+
+
+def _by_row(lines: Iterable[AnyStr], quote: AnyStr) -> Iterator[list[AnyStr]]:
+    """A cell that its user edited may hold line breaks."""
+    row, quotes = [], 0
+    for line in lines:
+        row.append(line)
+        if (quotes := quotes + line.count(quote)) % 2 == 0:
+            yield row
+            row = []
+    yield from [row] if row else []
 
 
 def _read_xlsx(path: Path) -> Iterator[Stored]:

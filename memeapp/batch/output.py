@@ -162,7 +162,7 @@ class LinesFile(Output):
         """A line at a time, so that whatever the user added to one stays."""
         with replacing(self.path) as new, new.open("wb") as copy, self.path.open("rb") as file:
             copy.write(file.readline() if self._lines.header() else b"")
-            for index, line in enumerate(line for line in file if line.strip(b", \t\r\n")):
+            for index, line in enumerate(self._lines.records(file)):
                 copy.write(change(index, line))
 
 

@@ -211,3 +211,14 @@ def test_results_that_do_not_say_where_their_files_are_are_not_resumed(cli):
     Path("all.jsonl").write_text(printed := cli("analyze", "jan", *FACES, "--format", "jsonl")[1])
     assert json.loads(printed)["path"] is None
     assert "does not say where" in cli("analyze", "jan", *FACES, "-o", "all.jsonl")[2]
+
+
+def test_a_line_break_typed_into_a_cell_does_not_shift_which_row_is_replaced(cli):
+    put("jan/1.png", 16), put("jan/2.png", 17), put("jan/3.png", 18)
+    command, out = ("analyze", "jan", *FACES, "-o", "all.csv"), Path("all.csv")
+    cli(*command)
+    out.write_bytes(out.read_bytes().replace(b"1.png,ok,,,", b'1.png,ok,,"two\nlines",', 1))
+    put("jan/2.png", 19)
+    assert cli(*command)[0] == 0
+    assert widths(out) == [("jan/1.png", 16), ("jan/2.png", 19), ("jan/3.png", 18)]
+    assert b'"two\nlines"' in out.read_bytes()
