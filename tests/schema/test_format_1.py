@@ -4,7 +4,6 @@ import csv
 import json
 import shutil
 
-import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
@@ -14,16 +13,16 @@ from memeapp.batch.formats import read_results
 from memeapp.batch.tables import read_table
 from memeapp.collection.queries import Query
 from memeapp.store.manifest import sha256
-from tests.samples import EXAMPLES, ROOT
+from tests.samples import ROOT
+from tests.schema.stored import check_adapted_answers, json_lines
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
 ADDED = "flagged risk reasons harm language post second_opinion blocklist metadata scenes".split()
 ADDED += ["path", "sha256"]
-ROUNDING = 0.05  # of a score, by int8 on another processor
 
 
 def lines(name):
-    return [json.loads(line) for line in (FIXTURES / name).read_text("utf-8").splitlines()]
+    return json_lines(FIXTURES / name)
 
 
 @pytest.mark.parametrize("name", ["results.jsonl", "results.parquet"])
@@ -93,28 +92,8 @@ def test_the_labels_open_whole():
     assert all(each.keys() == labels[0].keys() for each in labels)
 
 
-def leaves(value, path=()):
-    if not isinstance(value, dict):
-        return {path: value}
-    return {
-        p: leaf for key, item in value.items() for p, leaf in leaves(item, (*path, key)).items()
-    }
-
-
 def test_the_adapted_bundle_gives_the_answers_that_it_gave(analyzer):
-    mine, gaps, changed = analyzer.using(method=[FIXTURES / "mine"]), [], []
-    for then in lines("mine-answers.jsonl"):
-        picture, text = then.pop("picture"), then.pop("text")
-        result = mine.analyze(picture and EXAMPLES / picture, text=text).to_dict()
-        now, then = leaves({key: result[key] for key in then}), leaves(then)
-        assert now.keys() == then.keys()
-        gaps += [abs(now[key] - value) for key, value in then.items() if isinstance(value, float)]
-        changed += [
-            k for k, value in then.items() if not isinstance(value, float) and now[k] != value
-        ]
-    assert max(gaps) < ROUNDING
-    assert np.mean(gaps) < ROUNDING / 10
-    assert len(changed) <= 3  # of some 200: a score that lies on a threshold may cross it
+    check_adapted_answers(analyzer, FIXTURES)
 
 
 def test_an_own_label_stays_own_when_a_task_of_its_name_is_declared(analyzer, tmp_path):
