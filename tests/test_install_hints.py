@@ -32,6 +32,14 @@ def test_the_stand_alone_build_offers_no_command_that_cannot_work(monkeypatch):
     assert "-m pip" not in message
 
 
+def test_a_shared_app_gives_the_command_on_its_console_alone(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "executable", "/home/owner/python")
+    monkeypatch.setattr(install_hints, "console_only", True)
+    message = str(MissingExtraError("Ray", "ray"))
+    assert message.startswith("Ray is not installed") and "/home" not in message
+    assert "/home/owner/python -m pip install" in capsys.readouterr().err
+
+
 def test_the_error_crosses_between_processes():
     error = MissingExtraError("Ray", "ray")
     assert str(pickle.loads(pickle.dumps(error))) == str(error)

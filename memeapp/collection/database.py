@@ -59,6 +59,9 @@ class CollectionError(MemeappError):
 class Database:
     """One connection, which threads take turns at. Other programs may have the file open too."""
 
+    # For an export that leaves a server: results are read without the folders of their pictures.
+    hides_folders = False
+
     def __init__(self, path: Path | None, create: bool = False) -> None:
         """Without a path it lives in a scratch file, which goes when it is closed."""
         self.path, self._lock = path, threading.RLock()

@@ -4,12 +4,13 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from memeapp.batch.columns import flat
+from memeapp.batch.inputs import real_place
 from memeapp.collection.arrays import MAX_MEMES, Arrays, Ids
 from memeapp.collection.database import Database
 from memeapp.collection.metadata import MetadataIndex
@@ -86,7 +87,8 @@ class Memes:
         for start in range(0, len(wanted), _PAGE):
             with self._database.reading() as sql:
                 rows = sql.execute(query, [json.dumps(wanted[start:][:_PAGE].tolist())]).fetchall()
-            yield from (_meme(*row) for row in rows)
+            memes = (_meme(*row) for row in rows)
+            yield from map(_without_folders, memes) if self._database.hides_folders else memes
 
     def features(self, ids: Ids | Sequence[int]) -> dict[int, Features]:
         """Of those that have any, without reading their results."""
@@ -189,6 +191,16 @@ class Memes:
 
 def _json(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"))
+
+
+def _without_folders(meme: Meme) -> Meme:
+    """A path that came with an uploaded result is its sender's, and stays in the source."""
+    if meme.place is None:
+        return meme
+    source = meme.result.source
+    if source and os.path.isabs(source) and meme.place in (meme.result.path, real_place(source)):
+        source = file_name(source)
+    return replace(meme, result=replace(meme.result, source=source, path=None))
 
 
 def _meme(

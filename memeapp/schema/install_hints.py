@@ -3,7 +3,11 @@
 import os
 import shlex
 import sys
+from functools import cache
 from importlib import metadata
+
+# A shared app sets this. A command names this machine's folders, and a hint may stand in a result.
+console_only = False
 
 
 def extra_hint(extra: str) -> str:
@@ -21,7 +25,16 @@ def pip_hint(*calls: list[str]) -> str:
         )
     then = " and then: " if os.name == "nt" else " && "  # Windows PowerShell has no &&
     commands = then.join(pip_command(*arguments) for arguments in calls)
-    return f"Run this, then start memeapp again: {commands}"
+    hint = f"Run this, then start memeapp again: {commands}"
+    if console_only:
+        _print_once(f"A visitor needs something that is not installed. {hint}")
+        return "The app's owner can add it: its console shows the command."
+    return hint
+
+
+@cache
+def _print_once(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
 
 
 def is_stand_alone() -> bool:

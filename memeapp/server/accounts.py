@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 
 from starlette.requests import Request
 
+from memeapp.server.guesses import Guesses
 from memeapp.ui.identity import Identity
 
 _MAX_SESSIONS = 1000  # of one account; the oldest ends first
@@ -18,14 +19,15 @@ class Accounts:
         self._digests = {name: _digest(password) for name, password in passwords.items()}
         self._owners, self.shared = frozenset(owners), shared
         self._sessions: dict[str, str] = {}  # the account of each
+        self._guesses = Guesses()
 
     @property
     def has_login(self) -> bool:
         return bool(self._digests)
 
-    def sign_in(self, name: str, password: str) -> str | None:
+    def sign_in(self, request: Request, name: str, password: str) -> str | None:
         """A new session, if the password is right."""
-        if not self._accepts(name, password):
+        if not self._accepts(request, name, password):
             return None
         earlier = [session for session, account in self._sessions.items() if account == name]
         if len(earlier) >= _MAX_SESSIONS:
@@ -45,13 +47,16 @@ class Accounts:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             name, _, password = token.encode("latin-1").decode(errors="replace").partition(":")
-            if self._accepts(name := name.strip(), password):
+            if self._accepts(request, name := name.strip(), password):
                 return Identity(name, f"token of {name}", name in self._owners)
         account = self._sessions.get(session or "")
         return Identity(account, visitor, account in self._owners) if account else None
 
-    def _accepts(self, name: str, password: str) -> bool:
-        return secrets.compare_digest(self._digests.get(name, ""), _digest(password))
+    def _accepts(self, request: Request, name: str, password: str) -> bool:
+        """Raises `TooManyGuesses`. A name may be of any length, so its digest is what is kept."""
+        is_right = secrets.compare_digest(self._digests.get(name, ""), _digest(password))
+        address = request.client.host if request.client else None
+        return self._guesses.judge(_digest(name), address, is_right)
 
 
 def new_session() -> str:

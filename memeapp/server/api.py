@@ -22,6 +22,10 @@ _FORM_BYTES = MAX_BYTES + 1_000_000  # a file at the limit, and the other fields
 _JSON_BYTES = 30_000_000
 _FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
 _RECIPE = "curl -F file=@cat.jpg"
+_ROUTES = (
+    "The API has POST /v1/analyze and POST /v1/moderations, and /docs describes them. "
+    "For OpenAI's client, the base URL ends in /v1."
+)
 
 
 def api_routes(site: Site) -> APIRouter:
@@ -62,6 +66,12 @@ def api_routes(site: Site) -> APIRouter:
     async def health() -> dict[str, str]:
         """Answers once the models are loaded. It needs no token."""
         return {"status": "ok", "version": __version__}
+
+    @routes.post("/moderations", include_in_schema=False)
+    @routes.api_route("/v1/{other:path}", methods=["GET", "POST"], include_in_schema=False)
+    async def mistaken(request: Request) -> None:
+        is_ours = request.path_params.get("other") in ("analyze", "moderations")
+        raise HTTPException(405 if is_ours else 404, _ROUTES)
 
     return routes
 

@@ -9,6 +9,7 @@ from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memeapp.server.accounts import Accounts, new_session, session_cookie, session_of
+from memeapp.server.guesses import TooManyGuesses
 from memeapp.server.login import login_page
 from memeapp.server.refusals import refusal
 from memeapp.ui.identity import Identity
@@ -26,7 +27,10 @@ class Gate:
         if scope["type"] != "http":
             return await self._gradio(scope, receive, send)
         request, path = Request(scope), _path_within_the_app(scope)
-        identity = self._accounts.identify(request)
+        try:
+            identity = self._accounts.identify(request)
+        except TooManyGuesses as many:
+            return await refusal(429, str(many), many.seconds)(scope, receive, send)
         scope["state"] = {**scope.get("state", {}), "identity": identity or Identity()}
         if path == "/" and identity and not session_of(request):
             send = _with_cookie(send, session_cookie(request, new_session()))

@@ -7,14 +7,15 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Resp
 
 from memeapp import pages
 from memeapp.server.accounts import Accounts, session_cookie, session_of
+from memeapp.server.guesses import TooManyGuesses
 from memeapp.server.refusals import refusal
 
 _WRONG = "The user name or the password is wrong."
 
 
-def login_page(problem: str = "") -> HTMLResponse:
+def login_page(problem: str = "", status: int = 200) -> HTMLResponse:
     page = pages.render("site", "login", problem)
-    return HTMLResponse(page, 401 if problem else 200, {"cache-control": "no-store"})
+    return HTMLResponse(page, status, {"cache-control": "no-store"})
 
 
 def login_routes(accounts: Accounts) -> APIRouter:
@@ -30,8 +31,14 @@ def login_routes(accounts: Accounts) -> APIRouter:
         from_page = "text/html" in request.headers.get("accept", "")
         if not accounts.has_login:
             return _home()
-        if not (session := accounts.sign_in(username.strip(), password)):
-            return login_page(_WRONG) if from_page else refusal(401, _WRONG)
+        try:
+            session = accounts.sign_in(request, username.strip(), password)
+        except TooManyGuesses as many:
+            return (
+                login_page(str(many), 429) if from_page else refusal(429, str(many), many.seconds)
+            )
+        if not session:
+            return login_page(_WRONG, 401) if from_page else refusal(401, _WRONG)
         accounts.sign_out(session_of(request))
         response = _home() if from_page else JSONResponse({"success": True})
         response.headers["set-cookie"] = session_cookie(request, session)

@@ -7,6 +7,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from memeapp.schema.errors import InputError, MemeappError, UsageError
+from memeapp.ui.identity import identity_of
+from memeapp.ui.site import Site
 
 _TYPES = {
     401: "authentication_error",
@@ -14,20 +16,21 @@ _TYPES = {
     429: "rate_limit_error",
     503: "server_error",
 }
-_HEADERS = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}}
 
 
-def refusal(status: int, message: str) -> JSONResponse:
+def refusal(status: int, message: str, retry_after: int = 1) -> JSONResponse:
+    headers = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": str(retry_after)}}
     message = message.encode(errors="backslashreplace").decode()
     kind = _TYPES.get(status, "invalid_request_error")
     error = {"message": message, "type": kind, "param": None, "code": None}
-    return JSONResponse({"error": error, "detail": message}, status, _HEADERS.get(status))
+    return JSONResponse({"error": error, "detail": message}, status, headers.get(status))
 
 
-def explain_errors(app: FastAPI) -> None:
+def explain_errors(app: FastAPI, site: Site) -> None:
     @app.exception_handler(MemeappError)
-    async def our_own(_: Request, error: MemeappError) -> JSONResponse:
-        return refusal(400 if isinstance(error, InputError | UsageError) else 503, str(error))
+    async def our_own(request: Request, error: MemeappError) -> JSONResponse:
+        status = 400 if isinstance(error, InputError | UsageError) else 503
+        return refusal(status, site.told(str(error), identity_of(request)))
 
     @app.exception_handler(HTTPException)
     async def with_a_status(_: Request, error: HTTPException) -> JSONResponse:

@@ -17,6 +17,7 @@ from memeapp import __version__, pages
 from memeapp.media.decoding import MAX_BYTES
 from memeapp.opinions.large_model import LargeModel
 from memeapp.pipeline.pipeline import Pipeline
+from memeapp.schema import install_hints
 from memeapp.schema.errors import MemeappError
 from memeapp.server.accounts import Accounts
 from memeapp.server.api import api_routes
@@ -42,6 +43,7 @@ def serve(
 ) -> None:
     with tempfile.TemporaryDirectory(prefix="memeapp-", ignore_cleanup_errors=True) as folder:
         site = Site(pipeline, Uploads(Path(folder).resolve(), accounts.shared), large)
+        install_hints.console_only = site.shared
         os.environ["GRADIO_TEMP_DIR"] = str(site.uploads.folder)
         app = build(site).queue(max_size=MAX_QUEUE, api_open=False)
         url, link = _launch(app, site, options, accounts)
@@ -70,7 +72,7 @@ def serve(
 def own_routes(site: Site, accounts: Accounts) -> FastAPI:
     """All that does not pass through Gradio."""
     app = FastAPI(title="memeapp", version=__version__, openapi_url=None)
-    explain_errors(app)
+    explain_errors(app, site)
     app.include_router(api_routes(site))
     describe(app, accounts.has_login)
     app.include_router(login_routes(accounts), include_in_schema=False)

@@ -11,7 +11,7 @@ from memeapp.store.inventory import Entry, download_needed, inventory
 from memeapp.store.store import recipe, shipped_bundles
 from memeapp.ui.downloads import Downloads
 from memeapp.ui.events import scripted
-from memeapp.ui.identity import identity_of
+from memeapp.ui.identity import Identity, identity_of
 from memeapp.ui.site import Site
 
 
@@ -19,19 +19,21 @@ def models_tab(site: Site) -> None:
     store, device = site.pipeline.store, site.pipeline.device
     downloads = Downloads(store)
 
-    def card(entry: Entry) -> dict[str, Any]:
+    def card(entry: Entry, identity: Identity) -> dict[str, Any]:
         """`download` is None where there is nothing that we could fetch."""
         shipped = recipe(entry.name)
         source = shipped or (entry.bundle if entry.state == "half-pulled" else None)
         lacking = source and entry.state not in ("installed", "kept")
         size = download_needed(store, source) if source and lacking else None
-        return {"entry": entry, "download": size, "extra": _missing_extra(entry.name)}
+        extra = _missing_extra(entry.name) if identity.owner else None
+        fault = entry.fault and site.told(entry.fault, identity)
+        return {"entry": entry, "fault": fault, "download": size, "extra": extra}
 
     @site.routes.get("/models/cards")
     def cards(request: Request) -> dict[str, str]:
-        entries = [card(entry) for entry in inventory(store, device, verify=True)]
-        owner = identity_of(request).owner
-        return {"html": pages.render("models", "cards", entries, device, owner)}
+        identity = identity_of(request)
+        entries = [card(entry, identity) for entry in inventory(store, device, verify=True)]
+        return {"html": pages.render("models", "cards", entries, device, identity.owner)}
 
     @site.routes.post("/models/download")
     def download(request: Request, name: str) -> None:

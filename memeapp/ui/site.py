@@ -6,6 +6,7 @@ from fastapi import APIRouter
 
 from memeapp.opinions.large_model import LargeModel
 from memeapp.pipeline.pipeline import Pipeline
+from memeapp.ui.identity import Identity
 from memeapp.ui.uploads import Uploads
 
 
@@ -27,3 +28,12 @@ class Site:
     def shared(self) -> bool:
         """Whether anyone but this machine's user can reach the app."""
         return self.uploads.shared
+
+    def told(self, message: str, identity: Identity) -> str:
+        """An error's message, in which only the owner sees where the server keeps its files."""
+        home = self.pipeline.store.home
+        for folder in (
+            () if identity.owner else (home.resolve(), home.absolute(), self.uploads.folder)
+        ):
+            message = message.replace(str(folder), "…")
+        return message

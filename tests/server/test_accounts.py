@@ -3,6 +3,7 @@ from fastapi import Request
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
+from memeapp.server import guesses
 from memeapp.server.accounts import Accounts
 from memeapp.server.gate import Gate
 from memeapp.server.serving import own_routes
@@ -59,6 +60,40 @@ def test_signing_out_ends_that_session_alone(gate):
 def test_a_bearer_token_is_an_account_and_its_password(gate, token, status):
     headers = {b"authorization": f"Bearer {token}".encode()}
     assert client(gate()).get("/who", headers=headers).status_code == status
+
+
+def test_guessing_is_stopped_for_a_minute_and_locks_no_working_bot_out(gate, monkeypatch):
+    def who(address, token):
+        asker = TestClient(app, "http://127.0.0.1", client=(address, 1))
+        return asker.get("/who", headers={"authorization": f"Bearer {token}"})
+
+    monkeypatch.setattr(guesses, "monotonic", lambda: 0)
+    app = gate()
+    assert who("bot", "lead:sesame").status_code == 200
+    browser, form = client(app), {"username": "lead", "password": "guess"}
+    for number in range(guesses.MOST_WRONG // 2):
+        assert who(f"guesser {number}", "lead:guess").status_code == 401
+        assert browser.post("/login", data=form).status_code == 401
+    refused = who("guesser", "lead:sesame")
+    assert (refused.status_code, refused.headers["retry-after"]) == (429, "60")
+    page = browser.post(
+        "/login", data=form | {"password": "sesame"}, headers={"accept": "text/html"}
+    )
+    assert (page.status_code, "Too many wrong passwords" in page.text) == (429, True)
+    assert who("bot", "lead:sesame").status_code == 200
+    assert client(app, "guest").get("/who").status_code == 200
+    monkeypatch.setattr(guesses, "monotonic", lambda: 60)
+    assert who("guesser", "lead:sesame").status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("call", "status"),
+    [("POST /moderations", 404), ("GET /v1/models", 404), ("GET /v1/analyze", 405)],
+)
+def test_a_bot_with_a_wrong_address_is_told_the_right_ones(gate, call, status):
+    answer = client(gate({}, False)).request(*call.split())
+    assert answer.status_code == status
+    assert "POST /v1/moderations" in answer.json()["error"]["message"]
 
 
 @pytest.mark.parametrize("shared", [True, False])

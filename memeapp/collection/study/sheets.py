@@ -13,6 +13,7 @@ from memeapp.collection.joining import table_names
 from memeapp.collection.memes import Meme, Memes
 from memeapp.collection.study.questions import NO_YES, Question
 from memeapp.collection.study.sample import CANNOT_TELL, Draw, Sample
+from memeapp.collection.words import file_name
 from memeapp.schema.errors import InputError
 from memeapp.schema.tasks import task_named
 
@@ -26,7 +27,7 @@ def columns(database: Database) -> list[str]:
 
 def item_of(meme: Meme) -> str:
     """A name that gives nothing away, and that no other collection's meme is likely to have."""
-    known = ascii(meme.result.sha256 or (meme.result.source, meme.result.width))
+    known = ascii(meme.result.sha256 or (file_name(meme.result.source), meme.result.width))
     return f"m{meme.id}-{hashlib.sha256(known.encode()).hexdigest()[:4]}"
 
 

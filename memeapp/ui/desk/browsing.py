@@ -85,6 +85,7 @@ def add_browsing_routes(desk: Desk) -> None:
         reviewer = reviewer_of(request)
         shelved, progress = desk.reach(reviewer, id_), desk.runs.progress(id_)
         jobs, problem = desk.shelf.jobs(id_), desk.runs.problem(id_)
+        problem = problem and desk.site.told(problem, identity_of(request))
         with desk.opened(reviewer, id_) as collection:
             counts, summary = collection.summary.counts(), collection.summary
             choices = {"only": {"": "All", **summary.filters()}, "sort": summary.sorts()}

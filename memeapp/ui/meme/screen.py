@@ -22,7 +22,7 @@ from memeapp.ui.events import scripted
 from memeapp.ui.identity import Identity, identity_of
 from memeapp.ui.meme.files import EXAMPLES, OpenFile, OpenFiles
 from memeapp.ui.meme.judging import Judge
-from memeapp.ui.meme.settings import Settings
+from memeapp.ui.meme.settings import DownloadNeeded, Settings
 from memeapp.ui.meme.state import FileKey, MemeState
 from memeapp.ui.meme.view import TABS, Shown, regions
 from memeapp.ui.site import Site
@@ -85,8 +85,10 @@ class MemeScreen:
         try:
             pipeline = self._settings.pipeline(state, identity)
             return Shown(state, file, self._judge.result(state, file, pipeline), pipeline)
-        except MemeappError as problem:
-            return Shown(state, file, problem=problem)
+        except DownloadNeeded as needed:
+            return Shown(state, file, problem=needed)
+        except MemeappError as error:
+            return Shown(state, file, problem=UsageError(self._site.told(str(error), identity)))
 
     def _view(self, state: MemeState, identity: Identity) -> dict[str, Any]:
         shown = self._shown(state, identity)

@@ -1,9 +1,11 @@
 """The desk's routes, behind the real gate, without a browser."""
 
+import io
 import json
 import secrets
 import shutil
 import sqlite3
+import zipfile
 from contextlib import closing
 
 import pytest
@@ -16,6 +18,7 @@ from memeapp.server.accounts import Accounts
 from memeapp.server.gate import Gate
 from memeapp.server.serving import own_routes
 from memeapp.ui.desk import access
+from memeapp.ui.desk.shelving import DOWNLOADS
 from memeapp.ui.layout import build
 from memeapp.ui.site import Site
 from memeapp.ui.uploads import Uploads
@@ -35,8 +38,8 @@ def own_pipeline(home):
 
 @pytest.fixture
 def start_app(own_pipeline, tmp_path):
-    def start(passwords=(), shared=True):
-        accounts = Accounts(dict.fromkeys(passwords, "secret"), (), shared)
+    def start(passwords=(), shared=True, owners=()):
+        accounts = Accounts(dict.fromkeys(passwords, "secret"), owners, shared)
         build(site := Site(own_pipeline, Uploads(tmp_path, shared)))
         gate = Gate(None, own_routes(site, accounts), accounts)
 
@@ -120,6 +123,38 @@ def test_a_visitor_s_collection_is_private_limited_and_expires(start_app, home, 
     until(lambda: "1 collection of yours expired" in visitor.client.get("/desk").text)
     assert "has expired" in visitor.state(id_)["detail"]
     assert not (home / "collections" / id_).exists()
+
+
+def test_nothing_from_a_shared_app_names_the_server_s_folders(start_app, home, tmp_path):
+    def unpacked(content):
+        if not content.startswith(b"PK"):
+            return content
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        return b"".join(unpacked(archive.read(name)) for name in archive.namelist())
+
+    (folder := tmp_path / "secret").mkdir()
+    card().save(folder / "typed.png")
+    (folder / "broken.jpg").write_text("no picture")
+    local = start_app(shared=False)("owner")
+    id_ = local.add([("cat.jpg", CAT)], path=str(folder))
+    for meme in (1, 2, 3):
+        local.post(id_, "decide", meme=meme, decision="keep").raise_for_status()
+        form = {"collection": id_, "meme": meme, "changes": {"hate": "0"}}
+        local.client.post("/desk/labels", json=form)
+    assert str(folder) in local.download(id_, "results.csv").text
+    user = start_app(["lead", "guest"], owners=["lead"])
+    lead, guest = user("lead"), user("guest")
+    lead.post(id_, "change", do="share")
+    lead.post(id_, "draw", size=5, verdicts=["hate"]).raise_for_status()
+    lead.post(id_, "coded", coder="", meme=2, answers={"hate": "no"}).raise_for_status()
+    for file in (*DOWNLOADS, "sheet.zip", "answers.csv"):
+        content = unpacked(lead.download(id_, file).content)
+        assert b"typed.png" in content or file == "sheet.zip", file
+        assert str(tmp_path.parent).encode() not in content, file
+    with closing(sqlite3.connect(home / "collections" / id_ / "collection.db")) as sql:
+        sql.execute("PRAGMA user_version = 999")
+    assert str(home) in lead.state(id_)["detail"]
+    assert guest.state(id_)["detail"].startswith("…/collections/")
 
 
 def test_no_given_file_is_ignored(start_app, tmp_path):
