@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 from tests.samples import EXAMPLES, HATEFUL
 from tests.server.test_api import run_recipes
-from tests.ui.serving import log_in, serving, settled, upload, visit
+from tests.ui.serving import log_in, serving, settled, tab, upload, visit
 
 PREFIX = "/tools/memes"
 
@@ -75,6 +75,19 @@ def judge_a_meme(page):
     expect(page.locator("#preview img")).to_have_js_property("naturalWidth", 640)
 
 
+def review_a_meme(page):
+    tab(page, "Collection")
+    page.get_by_label("Files for the collection").set_input_files(EXAMPLES / "cat.jpg")
+    page.get_by_role("button", name="Analyse", exact=True).click()
+    page.get_by_label("Open cat.jpg").click()
+    expect(page.locator("#desk-sheet img")).to_have_js_property("naturalWidth", 640)
+    page.locator("[data-key-for=keep]").click()
+    expect(page.locator("#desk-counts")).to_contain_text("1 kept")
+    for name in ("Delete", "Yes, delete it"):
+        page.get_by_role("button", name=name, exact=True).click()
+    expect(page.locator("#desk-title")).to_be_hidden()
+
+
 @pytest.mark.parametrize("strips", [True, False], ids=["stripped", "passed on"])
 def test_a_visitor_signs_in_works_and_signs_out_under_a_prefix(hosted, page, strips):
     with proxy_to(hosted, strips) as port:
@@ -88,6 +101,7 @@ def test_a_visitor_signs_in_works_and_signs_out_under_a_prefix(hosted, page, str
         file = {"files": {"name": "a.txt", "mimeType": "text/plain", "buffer": b"mine"}}
         (path,) = page.request.post(f"{base}gradio_api/upload", multipart=file).json()
         assert page.request.get(f"{base}gradio_api/file={path}").body() == b"mine"
+        review_a_meme(page)
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_label("Password")).to_be_visible()
         assert page.url == base
@@ -123,6 +137,7 @@ def test_it_works_in_another_site_s_frame_that_is_denied_storage(browser, url, t
         )
         assert frame.evaluate(probe) == "SecurityError"
         judge_a_meme(frame)
+        review_a_meme(frame)
 
 
 def test_an_open_page_says_when_the_app_has_stopped_and_carries_on_after_a_restart(page):

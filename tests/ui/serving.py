@@ -56,6 +56,14 @@ def upload(page, file, name="meme.png"):
     page.locator("#picture input[type=file]").set_input_files(file)
 
 
+def drop(page, *paths):
+    """From a file manager, beside every control."""
+    session = page.context.new_cdp_session(page)
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "x": 5, "y": 5, "data": data})
+
+
 def log_in(page, user, password):
     page.get_by_label("User name").fill(user)
     page.get_by_label("Password").fill(password)

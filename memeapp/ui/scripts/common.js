@@ -28,6 +28,29 @@ function on(type, selector, handle) {
   });
 }
 
+/** Takes files that are dropped anywhere while `region` is on show; else they replace the page. */
+function onDrop(region, handle) {
+  for (const type of ['dragover', 'drop']) {
+    document.addEventListener(type, (event) => {
+      if (!region.offsetParent || !event.dataTransfer.types.includes('Files')) return;
+      event.preventDefault();
+      if (type === 'drop') handle(event.dataTransfer);
+    });
+  }
+}
+
+/** Whether a key belongs to the control that has the focus, and so is no shortcut. */
+const isTaken = ({ target, key }) =>
+  target.matches('input:not([type=checkbox]), select, textarea') ||
+  (target.matches('video') && key.startsWith('Arrow'));
+
+/** A player that has loaded nothing yet would go on showing its poster. */
+function seek(player, button) {
+  if (!player) return;
+  player.preload = 'auto';
+  player.currentTime = Number(button.dataset.seek);
+}
+
 const filled = new WeakMap();
 
 /** Leaves an unchanged region alone, so that a video plays on and a control keeps the focus. */

@@ -23,6 +23,7 @@ function adopt(next, pause = 0) {
   if (isAnother) clear('#preview, [data-verdict]');
   if (isAnother || next.caption !== state.caption) readCaption = '';
   clear('[data-why]');
+  find('#too-many').hidden = true;
   props.value = state = next;
   screen.ariaBusy = 'true';
   asking.abort();
@@ -191,10 +192,7 @@ on('click', '[data-example]', (button) => open(button.dataset.example));
 on('click', '[data-explain]', explain);
 on('click', '[data-download]', download);
 on('click', '[role=tab]', showTab);
-on('click', '[data-seek]', (button) => {
-  const player = find('#preview video');
-  if (player) player.currentTime = Number(button.dataset.seek);
-});
+on('click', '[data-seek]', (button) => seek(find('#preview video'), button));
 on('input', '#caption textarea', (box) => change({ caption: box.value }, TYPING_PAUSE));
 on('input', '[data-field]', ({ dataset: { field }, value }) => {
   const stored = state.stored && field === 'representation'; // drawing judges nothing anew
@@ -214,21 +212,20 @@ on('change', '#picture input', (input) => {
   openFile(input.files[0]);
   input.value = '';
 });
-on('dragover', '.m-screen', (_, event) => {
-  if (event.dataTransfer.types.includes('Files')) event.preventDefault();
-});
-on('drop', '.m-screen', (_, event) => takeFile(event, event.dataTransfer));
+onDrop(screen, takeFile);
 document.addEventListener('paste', (event) => {
   // Text from an office program comes with a picture of itself.
   const isTyping = event.target.matches?.('textarea, input');
   const isText = isTyping && event.clipboardData.types.includes('text/plain');
-  if (screen.offsetParent && !isText) takeFile(event, event.clipboardData);
+  if (!screen.offsetParent || isText || !event.clipboardData.files.length) return;
+  event.preventDefault();
+  takeFile(event.clipboardData);
 });
 
-function takeFile(event, { files }) {
-  if (!files.length) return;
-  event.preventDefault();
-  openFile(files[0]);
+function takeFile({ files, items }) {
+  const hasFolder = [...items].some((item) => item.webkitGetAsEntry()?.isDirectory);
+  if (!hasFolder) openFile(files[0]);
+  find('#too-many').hidden = !hasFolder && files.length < 2;
 }
 
 watch('value', () => {

@@ -8,8 +8,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.clips import captioned, panning, video
 from tests.samples import EXAMPLES, HATEFUL, ROOT, card, encoded
-from tests.ui.serving import serving, tab
+from tests.ui.serving import drop, serving, tab, visit
 
 BROWSER_STORAGE = ROOT / "tests/fixtures/format-1/local-storage.json"
 
@@ -100,6 +101,35 @@ def test_a_day_s_review(page, url, tmp_path):
     expect(page.locator("#caption textarea")).to_have_value("YOU WOKE ME UP FOR THIS NONSENSE?")
     page.locator("#corrections summary").click()
     expect(page.locator("#corrections")).to_contain_text('the collection "memes.zip"')
+
+
+def test_a_dropped_folder_with_a_video_is_reviewed_on_a_phone(page, url, tmp_path):
+    texts = ["GOOD MORNING"] * 25 + ["SEE YOU LATER"] * 25
+    (tmp_path / "clip.mkv").write_bytes(video(map(captioned, panning(50), texts), "matroska"))
+    (tmp_path / "notes.txt").write_text("no meme")
+    page.set_viewport_size({"width": 390, "height": 800})
+    visit(page, url)
+    drop(page, tmp_path)
+    expect(page.get_by_text("This tab takes one file at a time")).to_be_visible()
+    tab(page, "Collection")
+    expect(button(page, "Analyse")).to_be_visible()
+    drop(page, tmp_path)
+    button(page, "Analyse").click()
+    expect(page.locator("#desk-run li", has_text="notes.txt")).to_be_visible()
+    button(page, "Rename").click()
+    page.keyboard.type("<b>Clips\n")
+    expect(page.locator("#desk-title h2")).to_have_text("<b>Clips")
+    button(page, "Start reviewing").click()
+    player = page.locator("#desk-sheet video")
+    for each in (player, button(page, "Keep"), button(page, "Undo")):
+        expect(each).to_be_in_viewport(ratio=0.99)
+    page.locator("#desk-sheet [data-seek]").last.click()
+    expect(player).to_have_js_property("readyState", 4)
+    assert 1 <= player.evaluate("(player) => player.currentTime") < 2
+    player.focus()
+    page.keyboard.press("k")
+    expect(page.locator("#desk-counts")).to_contain_text("1 kept")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
 def test_a_decision_that_is_not_saved_brings_its_meme_back(page, url):

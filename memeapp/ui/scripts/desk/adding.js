@@ -83,14 +83,10 @@ on('change', '#desk-add input[type=file]', (input) => {
   choose([...input.files].map((file) => ({ file, name: file.name })));
   input.value = '';
 });
-on('dragover', '.m-desk', (_, event) => {
-  if (event.dataTransfer.types.includes('Files')) event.preventDefault();
-});
-on('drop', '.m-desk', (_, event) => {
-  const items = [...event.dataTransfer.items].filter((item) => item.kind === 'file');
-  if (!items.length) return;
-  event.preventDefault();
+onDrop(find('.m-desk'), (dropped) => {
+  const items = [...dropped.items].filter((item) => item.kind === 'file');
   find('#desk-add').open = true;
+  find('#desk-add').scrollIntoView({ block: 'nearest' });
   const lists = items.map((item) => {
     const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
     return entry?.isDirectory ? filesIn(entry) : [{ file, name: file.name }];

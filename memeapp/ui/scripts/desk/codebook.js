@@ -112,7 +112,7 @@ attempt('click', '[data-answer]', ({ dataset: { answer } }) => {
 document.addEventListener('keydown', (event) => {
   const panel = find('[data-teaching]');
   if (!panel?.offsetParent || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  if (event.target.matches('input, select, textarea')) return;
+  if (isTaken(event)) return;
   const letter = event.key === 'Escape' ? 'esc' : event.key.toLowerCase();
   [...panel.querySelectorAll('[data-letter]')].find((key) => key.dataset.letter === letter)?.click();
 });

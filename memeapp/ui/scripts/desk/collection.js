@@ -4,12 +4,16 @@ const FILTERS = {
   ...{ words: '', shows: '', only: '', decision: 'undecided', sort: 'risk', least: 0 },
   ...{ ascending: false, fold: true, like: null, original: null, template: null, theme: null },
 };
-const START = { id: null, part: 'queue', page: 0, filters: FILTERS, reviewing: false, meme: null };
+const START = {
+  ...{ id: null, part: 'queue', page: 0, filters: FILTERS, unfocused: null, study: {} },
+  ...{ reviewing: false, meme: null, code: null, category: null, teaching: false },
+};
 const [BUSY_POLL, IDLE_POLL, TYPING_PAUSE] = [1000, 10_000, 200]; // milliseconds
 const root = find('.m-desk');
 
 let place = START;
 let counted; // the counts that the view was drawn for
+let awaited; // the collection whose run this page started or watched
 let [statusTurn, viewTurn] = [0, 0];
 let statusTimer, viewTimer, viewing;
 
@@ -55,10 +59,14 @@ function showControls() {
   for (const name of ['sort', 'ascending']) {
     find(`[data-filter=${name}]`).disabled = Boolean(place.filters.like || place.filters.shows);
   }
-  for (const button of findAll('[data-part]')) {
+  for (const button of findAll('.m-tab')) {
     button.ariaCurrent = String(button.dataset.part === place.part);
   }
-  find('#desk-filters').hidden = place.part !== 'queue';
+  for (const each of findAll('[data-on]')) {
+    each.hidden = !each.dataset.on.split(' ').includes(place.part);
+  }
+  const isChanged = (name) => place.filters[name] !== FILTERS[name];
+  find('#desk-more').open ||= place.part === 'shares' || ['least', 'fold', 'ascending'].some(isChanged);
   showWhere();
 }
 
@@ -88,7 +96,8 @@ async function refreshStatus() {
     delete root.dataset.offline;
     find('#desk-local').hidden = !status.local;
     for (const [region, html] of Object.entries(status.regions)) fill(find(`#${region}`), html);
-    if (status.running) pause = BUSY_POLL;
+    if (status.running) [pause, awaited] = [BUSY_POLL, id];
+    else if (id && id === awaited && !place.reviewing) tellOutcome();
     if (id) noticeCounts(status), refreshOpinions();
   } catch (error) {
     if (asked !== statusTurn) return;
@@ -100,6 +109,12 @@ async function refreshStatus() {
     complain(error);
   }
   if (asked === statusTurn) statusTimer = setTimeout(refreshStatus, pause);
+}
+
+/** Its remarks name the files that could not be used. Later they are a click away. */
+function tellOutcome() {
+  awaited = null;
+  find('#desk-run details')?.toggleAttribute('open', true);
 }
 
 function noticeCounts({ counts, choices, running, regions }) {
@@ -138,7 +153,7 @@ async function start() {
   if (starting) return;
   starting = find('[data-do=start]').disabled = true;
   try {
-    const id = await startJob(place.id);
+    const id = (awaited = await startJob(place.id));
     find('#desk-add').open = false;
     id === place.id ? await refreshStatus() : go({ ...START, id });
   } finally {
@@ -157,7 +172,10 @@ async function download(button) {
   }
 }
 
-const toggle = (selector) => () => (find(selector).hidden = !find(selector).hidden);
+const toggle = (selector) => () => {
+  find(selector).hidden = !find(selector).hidden;
+  find(`${selector} input`)?.select();
+};
 const actions = {
   start,
   choose: () => find('#desk-add input[type=file]').click(),

@@ -34,13 +34,14 @@ function beginReview(id, filters, meme) {
   say('');
   meme ? revisit(review, meme) : advance(review);
   panel.focus({ preventScroll: true });
-  find('#desk-counts').scrollIntoView({ block: 'start' });
+  panel.scrollIntoView({ block: 'start' });
 }
 
 function endReview() {
   const ended = review;
   review = null;
   panel.hidden = true;
+  fill(find('#desk-sheet'), ''); // or its video would play on
   if (ended) inTurn(() => post(`desk/${ended.id}/hold`, { seat })).catch(() => {});
 }
 
@@ -55,6 +56,7 @@ function present(mine, sheet, instead = '') {
   }
   label(sheet && { collection: mine.id, meme: sheet.id }, `${mine.id} ${sheet?.id}`);
   if (!panel.contains(document.activeElement)) panel.focus({ preventScroll: true });
+  if (find('#desk-sheet').getBoundingClientRect().top < 0) panel.scrollIntoView({ block: 'start' });
   if (sheet) remember({ meme: sheet.id });
 }
 
@@ -170,15 +172,13 @@ on('click', '[data-key-for]', (button) => {
   panel.focus({ preventScroll: true });
   press(button.dataset.keyFor);
 });
-on('click', '#desk-sheet [data-seek]', (button) => {
-  find('#desk-sheet video').currentTime = Number(button.dataset.seek);
-});
+on('click', '#desk-sheet [data-seek]', (button) => seek(find('#desk-sheet video'), button));
 on('click', '[data-to-screen]', ({ dataset }) => {
   trigger('click', { collection: review.id, meme: dataset.toScreen });
 });
 document.addEventListener('keydown', (event) => {
   if (!review || !panel.offsetParent || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.matches('input:not([type=checkbox]), select, textarea, video')) {
+  if (isTaken(event)) {
     const leaves = event.key === 'Escape' || (event.key === 'Enter' && event.target.id === 'desk-note');
     if (leaves) panel.focus({ preventScroll: true });
     return;

@@ -88,7 +88,7 @@ attempt('change', '#study-sheets', async (input) => {
 document.addEventListener('keydown', (event) => {
   const sheet = find('#study-coding');
   if (!sheet?.offsetParent || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.matches('input, select, textarea, video')) return;
+  if (isTaken(event)) return;
   const key = event.key === '/' ? '?' : event.key.toLowerCase();
   const answers = [...sheet.querySelectorAll('[aria-current=true] [data-coded]')];
   const button =

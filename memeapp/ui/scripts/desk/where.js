@@ -8,7 +8,6 @@ const SIGN_WORDS = {
 const filterWhere = (where) => go({ page: 0, filters: { ...place.filters, where } });
 
 function showWhere() {
-  find('#desk-where').hidden = !['queue', 'shares'].includes(place.part);
   const chips = (place.filters.where ?? []).map(({ column, sign, value }, index) => {
     const chip = Object.assign(document.createElement('button'), { className: 'm-chip' });
     chip.textContent = `${column} ${SIGN_WORDS[sign]} ${value || 'empty'} ×`;
