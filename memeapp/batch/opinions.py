@@ -1,18 +1,19 @@
 """Second opinions on a run's memes, once all their fast results are out."""
 
 import math
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 from memeapp.batch.amending import Amendment
 from memeapp.batch.formats import Stored
+from memeapp.batch.holding import Holding
 from memeapp.batch.inputs import Item
 from memeapp.batch.output import Output
 from memeapp.batch.runner import Batch
 from memeapp.opinions.cells import opinion_in
-from memeapp.opinions.choosing import need, need_of
+from memeapp.opinions.choosing import need
 from memeapp.opinions.question import Case, NoAnswer
 from memeapp.opinions.rounds import Round
 from memeapp.schema.results import Analysis, Caption
@@ -21,29 +22,20 @@ from memeapp.verdicts.second_opinion import UNANSWERED
 
 
 class Following:
-    """Notes a run's memes as they pass, and asks about the neediest when all have."""
+    """Asks about the neediest of a run's memes."""
 
     def __init__(self, round_: Round, batch: Batch, items: Mapping[str, Item]) -> None:
-        """`items` are by place, as a table writes it. They may still be coming."""
+        """`items` are by place, as a table writes it."""
         self.round, self._batch, self._items = round_, batch, items
-        self._needs: list[float] = []
 
-    def passing(self, results: Iterable[Analysis]) -> Iterator[Analysis]:
-        for result in results:
-            self._needs.append(need_of(result))
-            yield result
-
-    def at_once(self, results: Iterable[Analysis]) -> Iterator[Analysis]:
-        """Each result once, when all have their opinions."""
-        yield from self.round.all_of(list(map(self._case, self._items.values(), results)))
-
-    def again(self) -> Generator[Analysis]:
-        """For a stream, which all items have passed: each chosen result a second time."""
-        items = list(self._items.values())
-        chosen = (items[place] for place in self.round.choose(self._needs))
-        cases = ((item, self._case(item, self._batch.recall(item))) for item in chosen)
+    def complete(self, holding: Holding) -> None:
+        """For a stream: the chosen results stay held, with their replies, and the others go out."""
+        items, chosen = list(self._items.values()), self.round.choose(holding.needs)
+        holding.release(holding.held.keys() - chosen)
+        cases = ((index, self._case(items[index], holding[index])) for index in chosen)
         with closing(self.round.ask(cases)) as replies:
-            yield from (replace(result, metadata=item.metadata) for item, _, result in replies)
+            for index, _, result in replies:
+                holding[index] = result
 
     def amend(self, output: Output) -> None:
         """For a file: the results of this run's memes, with those that an earlier run wrote."""

@@ -67,14 +67,13 @@ def run(options: Namespace) -> int:
             results = _results(options, pipeline, batch, opinions.noted(items), output.resumable)
         else:
             beside = pipeline.beside(options.post)
-            results = iter([] if plan.done else [beside.analyze(None, options.text or "")])
-        results = opinions.beside(results, batch, output, format_, bool(paths))
+            result = None if plan.done else beside.analyze(None, options.text or "")
+            results = iter(opinions.of_text(result))
         stamped = (replace(result, options=stamp) for result in results)
-        counts = _write(
-            stamped, output, plan.edits, len(items) if isinstance(items, list) else None
-        )
-        if not collects:
-            opinions.give_to(output, stamp)
+        total = len(items) if isinstance(items, list) else None
+        is_followed = paths and not collects  # a collection gets its opinions after its metadata
+        with opinions.following(output, batch, total) if is_followed else nullcontext(output) as to:
+            counts = _write(stamped, to, plan.edits, total)
     notes = [
         *skipped_notes(batch.inputs),
         *(n for t in (captions, metadata) if t for n in t.notes()),

@@ -1,19 +1,21 @@
 """The second opinions of `memeapp analyze`. Without a model, each step does nothing."""
 
+import math
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, nullcontext
-from dataclasses import replace
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from tqdm import tqdm
 
 from memeapp.batch.columns import printable
+from memeapp.batch.holding import Holding
 from memeapp.batch.inputs import Item
 from memeapp.batch.opinions import Following
-from memeapp.batch.output import Output, Stream
+from memeapp.batch.output import Output
 from memeapp.batch.runner import Batch
 from memeapp.cli import say
 from memeapp.collection.database import Database
@@ -39,7 +41,6 @@ class Opinions:
     def __init__(self, options: Namespace, large: LargeModel | None) -> None:
         self._round, self._text = round_for(options, large), options.text
         self._items: dict[str, Item] = {}  # by place, as a table writes it
-        self._following: Following | None = None
 
     def note(self, items: Iterable[Item]) -> None:
         """Memes of this run, whether or not they are done already."""
@@ -51,43 +52,44 @@ class Opinions:
             self.note([item])
             yield item
 
-    def beside(
-        self, results: Iterator[Analysis], batch: Batch, output: Output, format_: str, files: bool
-    ) -> Iterator[Analysis]:
-        """A program that asks about one meme expects one line, so only that one waits."""
+    def of_text(self, result: Analysis | None) -> list[Analysis]:
+        """A text without a picture waits for its opinion. None if it is done already."""
+        results = [result] if result else []
         if self._round is None:
             return results
-        if not files:
-            cases = [Case.of(result, None, self._text) for result in results]
-            if not cases:
-                say("That text is done already. To ask about it now, pass --overwrite.")
-            return iter(self._round.all_of(cases))
-        following = Following(self._round, batch, self._items)
-        if len(self._items) == 1 and isinstance(output, Stream) and format_ != "table":
-            return following.at_once(results)
-        self._following = following
-        return following.passing(results)
+        if not results:
+            say("That text is done already. To ask about it now, pass --overwrite.")
+        return self._round.all_of([Case.of(each, None, self._text) for each in results])
 
-    def give_to(self, output: Output, stamp: dict[str, Any]) -> None:
-        """A file's results are changed in place. A stream gets those results a second time."""
-        if (following := self._following) is None:
+    @contextmanager
+    def following(self, output: Output, batch: Batch, total: int | None) -> Iterator[Output]:
+        """Where the fast results go. A file is then amended, and a stream gets each result once."""
+        if self._round is None:
+            yield output
             return
-        with _progress(following.round) as bar:
-            if output.can_amend:
+        following = Following(self._round, batch, self._items)
+        if output.can_amend:
+            yield output
+            with _progress(self._round):
                 following.amend(output)
-                return
-            with closing(following.again()) as results:
-                for result in results:
-                    with bar.external_write_mode() if output.on_screen else nullcontext():
-                        output.write(replace(result, options=stamp))
+            return
+        most = math.inf if total is None else self._round.budget.count(total)
+        with TemporaryFile() as scratch:
+            holding = Holding(output, most, scratch)
+            try:
+                yield holding
+                with _progress(self._round):
+                    following.complete(holding)
+            finally:
+                holding.release(holding.held)
 
     def finish(self, collection: Path | None) -> None:
         if (round_ := self._round) is None:
             return
-        if collection and self._following:
+        if collection and self._items:
             with closing(Database(collection)) as database, _progress(round_):
                 ask_about(database, round_, self._items)
-        if self._following or round_.answered < round_.chosen:
+        if len(self._items) > 1 or collection or round_.answered < round_.chosen:
             say(str(round_))
 
 

@@ -28,12 +28,14 @@ class Budget:
         if self.seconds is not None and not 0 < self.seconds < math.inf:
             raise UsageError("The time for second opinions must be more than 0.")
 
+    def count(self, memes: int) -> int:
+        share = (1 if self.seconds else SHARE) if self.share is None else self.share
+        return math.ceil(round(share * memes, 6))
+
     def chosen(self, needs: ArrayLike) -> NDArray[np.intp]:
         """The places of the memes to ask about, the neediest first. NaN is never among them."""
         needs = np.asarray(needs, float)
-        share = (1 if self.seconds else SHARE) if self.share is None else self.share
-        count = math.ceil(round(share * np.count_nonzero(~np.isnan(needs)), 6))
-        return np.argsort(-needs, kind="stable")[:count]
+        return np.argsort(-needs, kind="stable")[: self.count(int(np.sum(~np.isnan(needs))))]
 
 
 def need(risk: ArrayLike, unsure: ArrayLike, listed: ArrayLike) -> NDArray[np.float64]:
