@@ -16,7 +16,8 @@ from trainers.recipes import vision
 from trainers.workspace import Workspace
 
 PAD_ID, END_ID = 0, 1
-_PICTURES = ["vision/1.0.0", "vision/2.0.0"]  # those that are SigLIP2's other tower, untuned
+# Those whose vectors lie in this tower's space. 2.0.0's pooling is tuned, but kept close to SigLIP2's.
+_PICTURES = ["vision/1.0.0", "vision/2.0.0"]
 
 
 def build(workspace: Workspace) -> Bundle:
