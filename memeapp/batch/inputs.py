@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -162,16 +162,7 @@ class Inputs:
         absolute, seen = os.path.realpath(path), Counter[str]()
         try:
             with zipfile.ZipFile(path) as archive:
-                members = archive.infolist()
-                size = sum(member.file_size for member in members)
-                if len(members) > MAX_ARCHIVE_FILES or size > max(
-                    1e9, MAX_ARCHIVE_GROWTH * os.path.getsize(path)
-                ):
-                    raise InputError(
-                        f"it holds {len(members):,} files of {size:,} bytes, and the limit is "
-                        f"{MAX_ARCHIVE_FILES:,} files and {MAX_ARCHIVE_GROWTH} times the archive's size"
-                    )
-                for index, member in enumerate(members):
+                for index, member in enumerate(_checked_members(archive, path)):
                     name, open_it = _member_name(member), partial(archive.open, member)
                     if not member.is_dir() and self._wanted(f"{path}/{name}", open_it):
                         seen[name] += 1
@@ -218,6 +209,31 @@ def item_at(source: str) -> Item | None:
 def read_item(item: Item) -> bytes:
     with closing(Inputs()) as inputs:
         return inputs.read(item)
+
+
+def members_called(path: str, name: str) -> Iterator[tuple[str, bytes]]:
+    """With their content. None, if it is no archive that can be read."""
+    if not _is_archive(path):
+        return
+    with suppress(*_ZIP_ERRORS), zipfile.ZipFile(path) as archive:
+        for member in _checked_members(archive, path):
+            if (inner := _member_name(member)).rpartition("/")[2] == name:
+                check_size(member.file_size)
+                with archive.open(member) as file:
+                    yield inner, file.read(member.file_size)
+
+
+def _checked_members(archive: zipfile.ZipFile, path: str) -> list[zipfile.ZipInfo]:
+    members = archive.infolist()
+    size = sum(member.file_size for member in members)
+    if len(members) > MAX_ARCHIVE_FILES or size > max(
+        1e9, MAX_ARCHIVE_GROWTH * os.path.getsize(path)
+    ):
+        raise InputError(
+            f"it holds {len(members):,} files of {size:,} bytes, and the limit is "
+            f"{MAX_ARCHIVE_FILES:,} files and {MAX_ARCHIVE_GROWTH} times the archive's size"
+        )
+    return members
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:

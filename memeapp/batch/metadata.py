@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from memeapp.batch import telegram
 from memeapp.batch.dates import is_date_name, read_dates
 from memeapp.batch.inputs import Item
 from memeapp.batch.matching import RowIndex
 from memeapp.batch.names import is_link
-from memeapp.batch.tables import POST_COLUMNS, Row, read_table
+from memeapp.batch.tables import POST_COLUMNS, Row, Table, read_table
 from memeapp.schema.errors import InputError, UsageError
 from memeapp.schema.options import DATE_ORDERS
 
@@ -31,11 +32,12 @@ class Post:
 
 
 class MetadataTable:
-    def __init__(self, path: Path, dates: str | None = None) -> None:
+    def __init__(self, source: Path | Table, dates: str | None = None) -> None:
         """`dates` is the order of day and month, for a column that does not show it."""
         if dates not in (None, *DATE_ORDERS):
             raise UsageError(f"Dates are {' or '.join(DATE_ORDERS)}.")
-        self._table = table = read_table(path)
+        self._table = table = source if isinstance(source, Table) else read_table(source)
+        path = table.path
         if not table.rows:
             raise InputError(" ".join([f"{path} has no row that names a picture.", *table.notes]))
         if table.titles.keys() >= {"item", "coder"}:
@@ -76,6 +78,10 @@ class MetadataTable:
         return bool(self._words)
 
     @property
+    def is_chat_export(self) -> bool:
+        return tuple(self._table.titles) == telegram.COLUMNS
+
+    @property
     def content(self) -> list[tuple[str, Post]]:
         """The same however the table was saved."""
         return sorted(((row.file, self._post(row)) for row in self._table), key=ascii)
@@ -102,7 +108,9 @@ class MetadataTable:
     def given_to(self, items: Sequence[Item]) -> list[Item]:
         posts = self.posts_of([item.source for item in items])
         return [
-            replace(item, post=post.words or item.post, metadata=post.metadata)
+            replace(
+                item, post=post.words or item.post, metadata=(item.metadata or {}) | post.metadata
+            )
             if (post := posts.get(item.source))
             else item
             for item in items

@@ -1,5 +1,6 @@
 """Reads a table of pictures as people save it: captions, labels and metadata alike."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -95,6 +96,8 @@ def read_table(path: Path, file_columns: Sequence[str] = FILE_COLUMNS) -> Table:
 
     The file column is known by its name or its cells.
     """
+    if os.path.isfile(path / telegram.NAME):
+        path /= telegram.NAME
     try:
         content = path.read_bytes()
     except OSError as error:
@@ -104,7 +107,8 @@ def read_table(path: Path, file_columns: Sequence[str] = FILE_COLUMNS) -> Table:
     if sheets.is_workbook(content):
         return _from_workbook(path, file_columns)
     if _JSON.match(content[:200].replace(b"\0", b"")):
-        return _from_telegram(path, telegram.Export(content, path))
+        export = telegram.Export(content, path)
+        return from_telegram(path, export.rows, export.others, export.missing)
     encoding = encoding_of(content)
     try:
         text = content.decode(encoding)
@@ -122,18 +126,21 @@ def read_table(path: Path, file_columns: Sequence[str] = FILE_COLUMNS) -> Table:
     return table
 
 
-def _from_telegram(path: Path, export: telegram.Export) -> Table:
-    ids = [int(cells["message_id"]) for cells in export.rows if cells["message_id"].isdecimal()]
-    has_ids = len(set(ids)) == len(export.rows)  # each chat numbers its own messages
-    numbers = ids if has_ids else range(1, len(export.rows) + 1)
+def from_telegram(
+    path: Path, messages: list[dict[str, str]], others: list[str], missing: int
+) -> Table:
+    """From the parts of a `telegram.Export`."""
+    ids = [int(cells["message_id"]) for cells in messages if cells["message_id"].isdecimal()]
+    has_ids = len(set(ids)) == len(messages)  # each chat numbers its own messages
+    numbers = ids if has_ids else range(1, len(messages) + 1)
     rows = [
         Row(number, cells["file"], {name: _cleaned(cell) for name, cell in cells.items()})
-        for number, cells in zip(numbers, export.rows, strict=True)
+        for number, cells in zip(numbers, messages, strict=True)
     ]
     titles = {name: name for name in telegram.COLUMNS}
-    note = f"{path}: photos that Telegram left out of this export: {export.missing:,}."
+    note = f"{path}: photos that Telegram left out of this export: {missing:,}."
     unit = "message" if has_ids else "picture"
-    return Table(path, titles, "file", rows, [note] * bool(export.missing), unit, export.others)
+    return Table(path, titles, "file", rows, [note] * bool(missing), unit, others)
 
 
 def _from_workbook(path: Path, file_columns: Sequence[str]) -> Table:

@@ -8,6 +8,7 @@ from typing import Any
 from memeapp.batch.names import names_picture
 from memeapp.schema.errors import InputError
 
+NAME = "result.json"
 _COPIED = "from from_id author forwarded_from reply_to_message_id media_type".split()
 COLUMNS = ("file", "post", "date", "chat", "message_id", *_COPIED, "reactions")
 Message = dict[str, Any]

@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from memeapp.analyzer import Analyzer, large_model_of, pipeline_of
 from memeapp.batch.captions import UNLIKE, CaptionTable
+from memeapp.batch.chat_exports import ChatExports, folder_of_export
 from memeapp.batch.formats import Lines, format_for, holds_results
 from memeapp.batch.inputs import Inputs, Item, with_wildcards
 from memeapp.batch.metadata import MetadataTable
@@ -41,24 +42,33 @@ def run(options: Namespace) -> int:
     paths = _paths(options)
     format_ = format_for(options.output, options.format)
     captions = CaptionTable(options.captions) if options.captions else None
-    if sum(t.has_posts for t in (captions, metadata) if t) + (options.post is not None) > 1:
-        raise UsageError("Give the posts in one way: by --post, or in one table's post column.")
+    is_named = metadata and metadata.is_chat_export
+    exports = ChatExports((path, None) for path in paths if not is_named)
+    tables = [table for table in (exports.table(), metadata) if table]
+    if sum(t.has_posts for t in (captions, *tables) if t) + (options.post is not None) > 1:
+        raise UsageError(
+            "Give the posts in one way: by --post, in one table's post column, or by Telegram's export."
+        )
     collects = format_ == "db" or bool(options.output and is_database(options.output))
     analyzer = Analyzer(**_arguments(options), **opinion_arguments(options))
     pipeline, opinions = pipeline_of(analyzer), Opinions(options, large_model_of(analyzer))
     stamp = pipeline.recorded_options | _caption_stamp(options, captions)
-    if metadata and options.output and not collects:  # a collection takes any number of tables
-        stamp["metadata"] = _digest(metadata.content)
+    if tables and options.output and not collects:  # a collection takes any number of tables
+        stamp["metadata"] = _digest([row for table in tables for row in table.content])
     bundles = pipeline.possible_bundles(bool(paths), options.text is None)
-    job = Run(bundles, stamp, pipeline.own_labels, metadata.types if metadata else None)
+    columns = {title: kind for table in tables for title, kind in table.types.items()}
+    job = Run(bundles, stamp, pipeline.own_labels, columns or None)
     with closing(Batch(pipeline)) as batch, _output(options, format_, job, collects) as output:
-        items = _items(options, paths, batch.inputs, captions, bool(output.known or metadata))
+        batch.inputs.ignored = _own_files(options, tables) | exports.files
+        items = _items(options, paths, batch.inputs, captions, bool(output.known or tables))
         plan, posted = Plan(), list[Item]()
         if isinstance(items, list):
-            posted = metadata.given_to(metadata.memes_among(items)) if metadata else items
+            posted = items
+            for table in tables:
+                posted = table.given_to(table.memes_among(posted))
             items = _for_collection(options.output, posted) if collects else posted
             opinions.note(items)
-            follows = not captions and (collects or not metadata)
+            follows = not captions and (collects or not tables)
             plan = plan_for(items, output.known, batch.inputs, follow_moves=follows)
             plan.done += not paths and any(not each.place for each in output.known)
             output.check(plan.edits, adds=bool(plan.todo) or not (paths or plan.done))
@@ -76,9 +86,9 @@ def run(options: Namespace) -> int:
             counts = _write(stamped, to, plan.edits, total)
     notes = [
         *skipped_notes(batch.inputs),
-        *(n for t in (captions, metadata) if t for n in t.notes()),
+        *(n for t in (captions, *tables) if t for n in t.notes()),
     ]
-    if metadata and collects:
+    if tables and collects:
         with closing(Database(options.output)) as database:
             notes += joining.join_items(database, posted, lambda: pipeline)
     for note in notes:
@@ -114,7 +124,7 @@ def _arguments(options: Namespace) -> dict[str, Any]:
 
 def _paths(options: Namespace) -> list[str]:
     has_words = options.text is not None or options.post is not None
-    paths = list(with_wildcards(options.paths))
+    paths = list(map(folder_of_export, with_wildcards(options.paths)))
     if not (paths or has_words or sys.stdin.isatty()) and sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         paths = ["-"]
     if not (paths or has_words or options.metadata):
@@ -136,9 +146,9 @@ def _holds_results(path: Path | None) -> bool:
     return bool(path and path.is_file() and (is_database(path) or holds_results(path)))
 
 
-def _own_files(options: Namespace) -> set[str]:
+def _own_files(options: Namespace, tables: list[MetadataTable]) -> set[str]:
     """The run's tables and results, which `*` or `find` lists among the pictures."""
-    files = list(filter(None, (options.captions, options.metadata, options.policy)))
+    files = [*filter(None, (options.captions, options.policy)), *(table.path for table in tables)]
     if output := options.output:
         is_ours = _holds_results(output) or not output.exists()
         files += [output] if is_ours else []
@@ -159,7 +169,6 @@ def _items(
     needs_all: bool,
 ) -> Iterable[Item]:
     """A list, unless paths that come on stdin can be analysed as they come."""
-    inputs.ignored = _own_files(options)
     found = distinct(inputs.expand(with_stdin(paths)))
     items = (replace(item, text=options.text, post=options.post) for item in found)
     if "-" in paths and not (options.ray or captions or needs_all or options.overwrite):

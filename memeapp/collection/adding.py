@@ -7,12 +7,14 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from memeapp.batch.chat_exports import ChatExports
 from memeapp.batch.formats import holds_results
 from memeapp.batch.inputs import Inputs, Item
 from memeapp.batch.metadata import MetadataTable
 from memeapp.batch.output import Run, alone
 from memeapp.batch.resuming import distinct, plan_for
 from memeapp.batch.runner import Batch
+from memeapp.batch.telegram import NAME
 from memeapp.collection import joining
 from memeapp.collection.collection import Collection
 from memeapp.collection.database import CollectionError, is_database
@@ -86,11 +88,17 @@ class Adding:
         ):
             for path, name in results:
                 self._import(path, name)
+            exports = ChatExports(others)
+            batch.inputs.ignored = exports.files
             items, tables = self._items(others, batch.inputs), []
             for path, name in (each for each in data if each not in results):
                 with self._remarking(path, name):
-                    tables.append((table := MetadataTable(path, dates), name))
-                    items = table.memes_among(items)
+                    tables.append((MetadataTable(path, dates), name))
+            with self._remarking(Path(NAME), NAME):
+                if exported := exports.table():
+                    tables.insert(0, (exported, str(exported.path)))
+            for table, _ in tables:
+                items = table.memes_among(items)
             if results:
                 self._progress.begin("Matching pictures to results", len(items))
                 items = [item for item in items if not self._attached(item, batch.inputs)]
