@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from memeapp.batch.inputs import members_called
@@ -37,7 +38,8 @@ class ChatExports:
         if not self._found:
             return None
         files, exports = zip(*self._found.values(), strict=True)
-        shared = os.path.commonprefix([file.parent.parts for file in files])
+        levels = zip(*(file.parent.parts for file in files), strict=False)
+        shared = [names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)]
         rows = [
             row | {"file": Path(*file.parent.parts[len(shared) :], row["file"]).as_posix()}
             for file, export in self._found.values()

@@ -261,12 +261,13 @@ class Workbook(WholeFile):
         return read_results(self.path) if self._finished else self._waiting.written()
 
     def amend(self, amendments: Amendments) -> None:
-        if self._finished:
+        if not self._finished:
+            self._waiting.amend(amendments)
+        elif any(each.keys["second_opinion"] for each in amendments.values()):
             raise InputError(
                 f"{self.path} lacks some of these second opinions, and adding to a workbook would "
                 f"lose what you did in it. The answers are kept. {_ADVICE}"
             )
-        self._waiting.amend(amendments)
 
     def _finish(self, complete: bool) -> bool:
         if complete:

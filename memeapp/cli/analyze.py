@@ -37,8 +37,8 @@ from memeapp.schema.results import Analysis
 
 def run(options: Namespace) -> int:
     metadata = MetadataTable(options.metadata, options.dates) if options.metadata else None
-    if metadata and not options.paths and options.output and is_database(options.output):
-        return _join_alone(options, metadata)
+    if _is_about_collection(options):
+        return _complete(options, metadata)
     paths = _paths(options)
     format_ = format_for(options.output, options.format)
     captions = CaptionTable(options.captions) if options.captions else None
@@ -98,15 +98,32 @@ def run(options: Namespace) -> int:
     return int(bool(counts["failed"] or plan.failed or plan.unreadable))
 
 
-def _join_alone(options: Namespace, table: MetadataTable) -> int:
-    """To the memes that the collection has."""
+def _is_about_collection(options: Namespace) -> bool:
+    """Whether it has no memes of its own, and is about those that the output has."""
+    if options.paths or not (options.output and is_database(options.output)):
+        return False
+    has_words = options.text is not None or options.post is not None
+    return bool(options.metadata or (options.second_opinion and not (has_words or _is_piped())))
+
+
+def _complete(options: Namespace, table: MetadataTable | None) -> int:
+    """Adds a table's columns, and then second opinions, to the memes that the collection has."""
     if options.captions or options.text is not None or options.post is not None:
         raise UsageError("--captions, --text and --post need pictures to analyse.")
-    with alone(options.output.resolve()), closing(Database(options.output)) as database:
-        analyzer = Analyzer(device=options.device, offline=options.offline)
-        for note in joining.join_table(database, table, lambda: pipeline_of(analyzer)):
-            say(note)
+    analyzer = Analyzer(
+        device=options.device, offline=options.offline, **opinion_arguments(options)
+    )
+    opinions = Opinions(options, large_model_of(analyzer))
+    if table:
+        with alone(options.output.resolve()), closing(Database(options.output)) as database:
+            for note in joining.join_table(database, table, lambda: pipeline_of(analyzer)):
+                say(note)
+    opinions.about_all(options.output)
     return 0
+
+
+def _is_piped() -> bool:
+    return not sys.stdin.isatty() and bool(sys.stdin.buffer.peek(1))  # type: ignore[union-attr]
 
 
 def _for_collection(path: Path, items: list[Item]) -> list[Item]:
@@ -125,7 +142,7 @@ def _arguments(options: Namespace) -> dict[str, Any]:
 def _paths(options: Namespace) -> list[str]:
     has_words = options.text is not None or options.post is not None
     paths = list(map(folder_of_export, with_wildcards(options.paths)))
-    if not (paths or has_words or sys.stdin.isatty()) and sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+    if not (paths or has_words) and _is_piped():
         paths = ["-"]
     if not (paths or has_words or options.metadata):
         raise UsageError("Give a picture, a folder, a ZIP archive or --text.")

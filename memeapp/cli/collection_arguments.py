@@ -45,7 +45,7 @@ def add_collection_commands(commands: Any) -> None:
     report.add_argument(
         "--verdict", action="append", default=[], help="one to chart; repeat it for more"
     )
-    add_grouping(report, "a column of the metadata to chart by; repeat it for more")
+    add_grouping(report, "a column or verdict to chart by; repeat it for more")
 
 
 def add_grouping(command: argparse.ArgumentParser, help_: str) -> None:

@@ -3,7 +3,7 @@
 import math
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -87,10 +87,19 @@ class Opinions:
         if (round_ := self._round) is None:
             return
         if collection and self._items:
-            with closing(Database(collection)) as database, _progress(round_):
-                ask_about(database, round_, self._items)
-        if len(self._items) > 1 or collection or round_.answered < round_.chosen:
+            _ask(collection, round_, self._items)
+        elif len(self._items) > 1 or round_.answered < round_.chosen:
             say(str(round_))
+
+    def about_all(self, collection: Path) -> None:
+        if self._round:
+            _ask(collection, self._round, None)
+
+
+def _ask(collection: Path, round_: Round, places: Container[str] | None) -> None:
+    with closing(Database(collection)) as database, _progress(round_):
+        ask_about(database, round_, places)
+    say(str(round_))
 
 
 @contextmanager

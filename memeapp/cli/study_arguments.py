@@ -13,7 +13,7 @@ def add_study_commands(commands: Any) -> None:
     shares.add_argument(
         "verdicts", nargs="+", metavar="VERDICT", help="such as flagged, hate or sentiment=negative"
     )
-    add_grouping(shares, "a column of the metadata; give two to cross them")
+    add_grouping(shares, "a column of the metadata, a verdict or theme_id; give two to cross them")
     add_where(shares)
     shares.add_argument(
         "--format", type=str.lower, choices=("table", "jsonl", "csv"), default="table"

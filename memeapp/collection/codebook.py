@@ -81,7 +81,9 @@ class Codebook:
         code = self.codes[own_label(name)]
         if answer is not None:
             answer = category(str(answer)) or str(answer)
-            answer = answer if code.categories else str(FLAGS.get(answer, answer))
+            if not (code.categories or answer in FLAGS):
+                raise InputError(f'"{code.name}" takes yes or no, and not "{answer[:40]}".')
+            answer = answer if code.categories else str(FLAGS[answer])
         self._corrections.save(meme, {code.name: answer}, author, confirms=False)
 
     def scores(self, name: str) -> Outcome | None:

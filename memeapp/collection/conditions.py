@@ -12,6 +12,7 @@ from memeapp.batch.dates import read_dates
 from memeapp.collection.arrays import Arrays, Mask
 from memeapp.collection.database import Database, storable
 from memeapp.collection.metadata import Column, MetadataIndex
+from memeapp.collection.verdict_columns import categories, verdict_column
 from memeapp.schema.errors import InputError, UsageError
 
 Sign = Literal["=", "!=", ">=", "<=", ">", "<", "~"]
@@ -27,7 +28,8 @@ _COMPARE = {
     "<": operator.lt,
 }
 _WRITTEN = re.compile(r"(.+?)(!=|>=|<=|==?|>|<|~)(.*)", re.DOTALL)
-_ANSWERS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
+_NUMBERS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
+_ANSWERS = {"1": "yes", "true": "yes", "0": "no", "false": "no"}
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,8 @@ def meeting(database: Database, condition: Condition) -> Mask:
     index, arrays = MetadataIndex(database), Arrays(database)
     name, value = storable(condition.column), storable(condition.value)
     with database.reading() as sql:
-        if not index.find(name) and (mask := _by_verdict(arrays, condition)) is not None:
-            return mask
+        if verdict := verdict_column(database, name):
+            return _by_verdict(database, verdict, condition)
         column = index.column(name)
         test, parameters = _test(column, condition.sign, value) if value else ("1", [])
         sql.create_function("casefold", 1, lambda cell: str(cell).casefold(), deterministic=True)
@@ -85,14 +87,22 @@ def _test(column: Column, sign: Sign, value: str) -> tuple[str, list[object]]:
     return "casefold(value) = ?", [value.casefold()]
 
 
-def _by_verdict(arrays: Arrays, condition: Condition) -> Mask | None:
-    name, value, names = condition.column.lower(), condition.value.lower(), arrays.names()
-    if condition.sign == "=" and f"{name}_{value}" in names:  # a choice's label
-        return arrays.marked(f"{name}={value}")
-    if name not in names or condition.sign == "~":
-        return None
-    number = np.float32(_number(name, _ANSWERS.get(value, value)))
-    return np.asarray(_COMPARE[condition.sign](arrays[name], number))
+def _by_verdict(database: Database, column: str, condition: Condition) -> Mask:
+    value, name = condition.value.casefold(), condition.column
+    if not (groups := categories(database, column)):
+        scores = Arrays(database)[column]
+        if condition.sign == "~":
+            raise UsageError(f'"{name}" holds numbers, and only text can contain something.')
+        if not value:
+            return np.isnan(scores)
+        number = np.float32(_number(name, _NUMBERS.get(value, value)))
+        return np.asarray(_COMPARE[condition.sign](scores, number))
+    if not value:
+        return np.asarray(~np.any(list(groups.values()), axis=0))
+    label = value if value in groups else _ANSWERS.get(value)
+    if condition.sign != "=" or label not in groups:
+        raise UsageError(f'Compare "{name}" by = or != with one of: {", ".join(groups)}.')
+    return groups[label]
 
 
 def _number(title: str, value: str) -> float:

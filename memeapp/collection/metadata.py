@@ -13,12 +13,23 @@ from memeapp.batch.tables import column_name
 from memeapp.collection.arrays import Ids
 from memeapp.collection.database import Database, storable
 from memeapp.schema.errors import UsageError
+from memeapp.schema.tasks import OWN, TASKS
 
 
 @dataclass(frozen=True)
 class Column:
     title: str
     kind: Literal["date", "number", "text"]
+
+    @property
+    def name(self) -> str:
+        """For a filter or a grouping, in which a verdict's name means the verdict."""
+        return f"metadata_{self.title}" if is_verdict_name(self.title) else self.title
+
+
+def is_verdict_name(name: str) -> bool:
+    is_of_task = any(name in (task.name, *task.score_columns) for task in TASKS.values())
+    return is_of_task or name in ("flagged", "risk", "theme_id") or name.startswith(f"{OWN}_")
 
 
 class MetadataIndex:
@@ -75,7 +86,7 @@ class MetadataIndex:
     def column(self, name: str) -> Column:
         if column := self.find(name):
             return column
-        if not (titles := [column.title for column in self.columns()]):
+        if not (titles := [column.name for column in self.columns()]):
             raise UsageError(f'There is no column "{name}": the memes have no metadata yet.')
         listed = get_close_matches(name, titles, 20, 0)
         raise UsageError(f'There is no column "{name}". The metadata has: {", ".join(listed)}.')

@@ -14,6 +14,7 @@ import numpy as np
 from memeapp.batch.output import Output, Run, alone
 from memeapp.batch.resuming import Edits, Known
 from memeapp.collection.arrays import Arrays
+from memeapp.collection.codes import Codes
 from memeapp.collection.corrections import Corrections
 from memeapp.collection.database import Database
 from memeapp.collection.groups import Grouper
@@ -21,6 +22,7 @@ from memeapp.collection.memes import Entry, Meme, Memes
 from memeapp.collection.pictures import has_shape
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis
+from memeapp.verdicts.second_opinion import with_opinion
 
 _SECONDS = 0.5  # between commits; a kill costs the results of this long, and a rerun makes them
 
@@ -42,7 +44,8 @@ class CollectionOutput(Output):
     ) -> None:
         """`private` keeps the folders of this machine out of the results."""
         self._database, self._run, self._private = database, run, private
-        self._replaces_any = again or any_options
+        self._again, self._replaces_any = again, again or any_options
+        self._coded = {code.name for code in Codes(database)}
         self._memes, self._grouper = Memes(database), Grouper(database)
         self._ids: list[int] = []
         self.known = [] if again else self._known()
@@ -71,7 +74,7 @@ class CollectionOutput(Output):
             if _shows(meme, result) and meme.result.options != self._run.options:
                 raise InputError(
                     f"The collection has {result.source} with other options, "
-                    f"{meme.result.options}. Choose another file, or pass --overwrite."
+                    f"{meme.result.options}. Give the same, choose another file, or pass --overwrite."
                 )
         self._ready.append(result)
 
@@ -123,14 +126,22 @@ class CollectionOutput(Output):
                     continue  # a file that cannot be read just now keeps its result
                 self._memes.retire([meme.id for meme in there if meme is not same])
                 if same:
-                    kept = same.result.metadata if result.metadata is None else result.metadata
-                    again[same.id] = self._told(replace(result, metadata=kept))
+                    again[same.id] = self._told(self._renewed(same.result, result))
                 else:
                     new.append(Entry(self._told(result), result.path))
             self._memes.update(again)
             Arrays(self._database).put("template", list(again), np.nan)  # their vectors are new
             self._memes.add(new)
         self._grouper.catch_up()
+
+    def _renewed(self, old: Analysis, new: Analysis) -> Analysis:
+        """With what no analysis gives. An opinion stays with the words that it was about."""
+        coded = {name: each for name, each in old.custom.items() if name in self._coded}
+        metadata = old.metadata if new.metadata is None else new.metadata
+        new = replace(new, metadata=metadata, custom=coded | new.custom)
+        words, earlier = ((each.text and each.text.value, each.post) for each in (new, old))
+        stands = not self._again and new.risk is not None and words == earlier
+        return with_opinion(new, old.second_opinion) if stands and old.second_opinion else new
 
     def _told(self, result: Analysis) -> Analysis:
         return replace(result, path=None) if self._private else result

@@ -13,6 +13,7 @@ from memeapp.collection.study.methods import methods
 from memeapp.collection.study.questions import Question, Verdict, questions, verdicts_named
 from memeapp.collection.study.sample import Sample
 from memeapp.collection.study.shares import Shares, shares
+from memeapp.collection.verdict_columns import verdict_column
 from memeapp.pages import plots
 from memeapp.schema.options import listed
 
@@ -75,23 +76,26 @@ def usual_columns(database: Database) -> list[str]:
     """The date of posting, and the columns that make few groups."""
     index = MetadataIndex(database)
     columns = index.columns()
-    dates = [column.title for column in columns if column.kind == "date"]
+    dates = [column.name for column in columns if column.kind == "date"]
     dates.sort(key=lambda title: any(word in title.lower() for word in ("edit", "updat", "scrap")))
-    sizes = {
-        c.title: len(index.values(c, plots.MOST_ROWS + 1)) for c in columns if c.kind == "text"
-    }
+    sizes = {c.name: len(index.values(c, plots.MOST_ROWS + 1)) for c in columns if c.kind == "text"}
     few = [t for t, size in sizes.items() if 1 < size <= plots.MOST_ROWS and not t.endswith("_id")]
     return dates[:1] + sorted(few, key=sizes.__getitem__)[:_MOST_COLUMNS]
 
 
 def report_sections(database: Database, asked: Charted) -> Markup:
     verdicts = verdicts_named(database, listed(asked.verdicts)) or usual_verdicts(database)
-    index, found = MetadataIndex(database), agreements(database)
-    columns = [index.column(name) for name in asked.by or usual_columns(database)]
-    ways = [([c.title], asked.per if c.kind == "date" else None) for c in columns] or [([], None)]
+    found, columns = agreements(database), asked.by or usual_columns(database)
+    dated = [name for name in columns if _holds_dates(database, name)]
+    ways = [([name], asked.per if name in dated else None) for name in columns] or [([], None)]
     is_wanted = columns or found or asked.verdicts
     charts = (
         [chart(shares(database, v, *way)) for v in verdicts for way in ways] if is_wanted else []
     )
     table = agreement_table(found) if any(each.coded for each in found.values()) else None
     return Markup(pages.render("study", "sections", charts, table, methods(database)))
+
+
+def _holds_dates(database: Database, name: str) -> bool:
+    column = MetadataIndex(database).find(name)
+    return bool(column and column.kind == "date" and not verdict_column(database, name))

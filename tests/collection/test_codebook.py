@@ -97,7 +97,7 @@ def test_a_repost_of_a_labelled_meme_is_neither_offered_nor_counted_twice(animal
         (("define", "x", "--category", "a:", "--category", "unsure:"), "cannot name a category"),
         (("define", "x", "--category", "yes:", "--category", "no:"), "needs no categories"),
         (("define", "x", "--category", "a:", "--category", "score:"), "Rename it"),
-        (("label", "cat", "maybe", 1), 'cannot be "maybe"'),
+        (("label", "cat", "maybe", 1), 'takes yes or no, and not "maybe"'),
         (("label", "cat", "yes", 1, 999), "no meme 999"),
         (("rank", "dog"), "It has: cat"),
         (("rank", "cat", "--category", "big"), "no category"),

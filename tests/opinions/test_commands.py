@@ -74,6 +74,15 @@ def test_finished_results_gain_opinions_and_a_failure_loses_none(cli, server, na
     assert [each.flagged for each in rows(name).values()] == [True, False]
 
 
+def test_a_workbook_is_refused_only_when_there_is_an_opinion_to_add(cli, server):
+    reply, server.reply = server.reply, lambda _: "nonsense"
+    command = "analyze", "memes", "-o", "out.xlsx", *server.options
+    assert [cli(*command)[0], cli(*command)[0]] == [0, 0]
+    server.reply = reply
+    assert "--overwrite" in cli(*command)[2]
+    assert cli(*command, "--overwrite")[0] == 0 and rows("out.xlsx")["b.png"].second_opinion
+
+
 def test_what_a_user_added_to_a_line_stays(cli, server):
     cli("analyze", "memes", "-o", "out.jsonl")
     path = Path("out.jsonl")
@@ -155,6 +164,16 @@ def test_a_collection_shows_how_often_reviewers_agreed_with_each_model(cli, serv
         page = overview(collection)
         assert "memeapp: 2 of 2" in page and f"{MODEL}: 0 of 2" in page
         assert collection.to_pandas().second_opinion_flagged.tolist() == [True, False]
+
+
+def test_a_collection_gets_opinions_without_its_inputs(cli, server, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO())))
+    cli("analyze", "memes", "-o", "day.db")
+    assert "1 of 1 chosen" in cli("analyze", "-o", "day.db", *server.options)[2]
+    Path("posts.csv").write_text("file,post\na.png,good morning all\n")
+    said = cli("analyze", "--metadata", "posts.csv", "-o", "day.db", *server.options, *ALL)[2]
+    assert "2 of 2 chosen, 1 of those given before" in said
+    assert "good morning all" in words(server.requests[-1]).values()
 
 
 def test_the_manual_s_snippet_runs(analyzer, server, monkeypatch, capsys):

@@ -1,4 +1,4 @@
-"""Sorts memes into the groups of a metadata column: its values, its periods, or its quartiles."""
+"""Sorts memes into the groups of a column: its values, its periods, or its quartiles."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 from memeapp.collection.arrays import Arrays, Ids, Mask
 from memeapp.collection.database import Database
 from memeapp.collection.metadata import MetadataIndex
+from memeapp.collection.verdict_columns import THEME, categories, verdict_column
 from memeapp.schema.errors import UsageError
 from memeapp.schema.options import PERIODS
 
@@ -30,6 +31,8 @@ def grouping(database: Database, name: str, per: str | None, among: Mask) -> Gro
     """The period, unless given, and the quartiles suit the memes that it is `among`."""
     if per not in (None, *PERIODS):
         raise UsageError(f"A period is one of: {', '.join(PERIODS)}.")
+    if verdict := verdict_column(database, name):
+        return _by_verdict(database, verdict)
     index = MetadataIndex(database)
     column = index.column(name)
     found = [(value, ids) for value, ids in index.memes_by_value(column) if among[ids].any()]
@@ -49,7 +52,16 @@ def grouping(database: Database, name: str, per: str | None, among: Mask) -> Gro
     members = np.full(len(Arrays(database)), len(labels) - 1, np.intp)
     for label, (_, ids) in zip(names, found, strict=True):
         members[ids] = places[label]
-    return Grouping(column.title, labels, members, period, column.kind != "text")
+    return Grouping(column.name, labels, members, period, column.kind != "text")
+
+
+def _by_verdict(database: Database, column: str) -> Grouping:
+    if not (groups := categories(database, column)):
+        raise UsageError(f'"{column}" is a score. Group by a verdict, or filter by the score.')
+    members = np.full(len(Arrays(database)), len(groups), np.intp)
+    for place, mask in enumerate(groups.values()):
+        members[mask] = place
+    return Grouping(column, [*groups, NONE], members, is_ordered=column == THEME)
 
 
 def start_of(period: str) -> date:

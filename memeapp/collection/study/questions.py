@@ -85,14 +85,14 @@ def questions(database: Database) -> list[Question]:
 
 def questions_named(database: Database, names: Iterable[str]) -> list[Question]:
     known = questions(database)
-    return list(dict.fromkeys(_named(known, name.partition("=")[0]) for name in names))
+    return list(dict.fromkeys(_named(database, known, name.partition("=")[0]) for name in names))
 
 
 def verdicts_named(database: Database, names: Iterable[str]) -> list[Verdict]:
     """A choice is named as sentiment=negative, or as sentiment for each of its labels."""
     known, found = questions(database), []
     for name, _, label in (name.partition("=") for name in names):
-        question, label = _named(known, name), label.strip().casefold()
+        question, label = _named(database, known, name), label.strip().casefold()
         if not (meant := [v for v in question.verdicts if label in ("", v.answer.casefold())]):
             listed = ", ".join(verdict.name for verdict in question.verdicts)
             raise UsageError(f'"{name}={label}" is no verdict. Choose from: {listed}.')
@@ -129,9 +129,11 @@ def _question(task: Task, code: Code | None) -> Question:
     return Question(task.name, title, prompt, task.labels, task.parent)
 
 
-def _named(known: list[Question], name: str) -> Question:
+def _named(database: Database, known: list[Question], name: str) -> Question:
     if found := next((question for question in known if question.is_called(name)), None):
         return found
+    if any(_question(code.task, code).is_called(name) for code in Codes(database)):
+        raise UsageError(f'"{name}" is in the codebook, and has no verdicts yet. Apply it first.')
     if not known:
         raise UsageError("These results have no verdicts.")
     listed = ", ".join(question.plain_name for question in known)

@@ -92,7 +92,8 @@ def shares(
         raise UsageError("Group by one column or two, such as a date and a channel.")
     with database.reading():
         model = judged(database, verdict)
-        among = model.known & matching(database, Query(where=tuple(where)))
+        wanted = matching(database, Query(where=tuple(where))) & ~Arrays(database).marked("failed")
+        among = model.known & wanted
         groupings = list(
             {g.title: g for g in (grouping(database, n, per, among) for n in by)}.values()
         )
@@ -113,6 +114,12 @@ def shares(
         return Shares(verdict, groupings, where, None, [], ["No meme matches."])
     overall, groups = share((), ids), [share(*each) for each in _split(ids, groupings)]
     remarks = list(evidence.remarks)
+    if unjudged := int(np.sum(wanted & ~among)):
+        is_own = verdict.question.name.startswith(f"{OWN}_")
+        remarks.append(
+            f"Left out, as they have no verdict on {verdict.question.plain_name}: {unjudged:,} of "
+            f"{int(wanted.sum()):,} memes." + " Apply the label again to count them." * is_own
+        )
     if overall.coded and any(each.coded < LEAST_CODED for each in (overall, *groups)):
         remarks.append(f"A share is corrected only where {LEAST_CODED} of its memes are coded.")
     return Shares(verdict, groupings, where, overall, groups, remarks)

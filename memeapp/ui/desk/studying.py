@@ -18,6 +18,7 @@ from memeapp.collection.study.methods import methods
 from memeapp.collection.study.questions import questions
 from memeapp.collection.study.sample import Sample
 from memeapp.collection.study.shares import as_csv, shares
+from memeapp.collection.verdict_columns import THEME, verdict_column
 from memeapp.pages import study
 from memeapp.schema.errors import InputError
 from memeapp.schema.options import PERIODS
@@ -133,10 +134,12 @@ def _shares(
     if not verdicts:
         return {"html": pages.render("meme", "message", "There are no verdicts to count yet.")}
     verdict = verdicts.get(chosen.verdict or "") or study.usual_verdicts(database)[0]
-    columns = {column.title: column for column in MetadataIndex(database).columns()}
+    columns = {column.name: column for column in MetadataIndex(database).columns()}
+    judged = {THEME: "Theme"} if verdict_column(database, THEME) else {}
+    judged |= {each.question.name: each.question.title for each in verdicts.values()}
     first = next(iter(study.usual_columns(database)), "") if chosen.by is None else chosen.by
-    by = [title for title in (first, chosen.also) if title in columns]
-    has_dates = any(columns[title].kind == "date" for title in by)
+    by = [title for title in (first, chosen.also) if title in columns or title in judged]
+    has_dates = any(columns[title].kind == "date" for title in by if title in columns)
     found = shares(database, verdict, by, chosen.per if has_dates and chosen.per else None, where)
     if wants_csv:
         return {"csv": as_csv([found])}
@@ -144,7 +147,8 @@ def _shares(
     parts = (
         study.chart(found),
         [(name, each.title) for name, each in verdicts.items()],
-        [(title, title) for title in columns],
+        [(name, column.title) for name, column in columns.items()],
+        list(judged.items()),
         Chosen(verdict=verdict.name, by=first, also=chosen.also, per=period),
         [(each, each.capitalize()) for each in PERIODS] if has_dates else [],
     )
