@@ -20,31 +20,33 @@ _YEAR_LAST = re.compile(r"(\d\d?) ?([./-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d.]\d|
 _YEAR_FIRST = re.compile(r"\d{4} ?([./-]) ?\d\d? ?\1 ?\d\d?(?!\d).*")
 _MONTH_ALONE = re.compile(r"\d{4}[/-]\d\d?|\d\d?[/-]\d{4}")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_CLOCK = re.compile(r"\d+(?::\d\d){1,2}(?:\.\d+)?(?: ?[ap]m)?", re.IGNORECASE)  # or a duration
+_EAST_ASIAN = re.compile(r"^(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일] ?")
 _LONGEST = 70  # characters
 _YEARS = range(1950, 2100)
 _SPREADSHEET_ZERO = datetime(1899, 12, 30)
 _ZONES = {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _ZONES |= {"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 _ZONES |= {"MSK": 3, "WIB": 7, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
-# German, French, Spanish, Portuguese, Italian, Dutch and Indonesian.
+# German, French, Spanish, Portuguese, Italian, Dutch, Indonesian and Russian.
 _MONTHS = (
-    "januar janvier janv enero ene janeiro gennaio gen januari",
-    "februar février févr febrero fevereiro fev febbraio februari",
-    "märz mär mrz mars marzo março maart mrt maret",
-    "avril avr abril abr aprile",
-    "mai mayo maio maggio mag mei",
-    "juni juin junio junho giugno giu",
-    "juli juillet juil julio julho luglio lug",
-    "août agosto augustus agustus agu",
-    "septembre septiembre setembro set settembre",
-    "oktober okt octobre octubre outubro out ottobre ott",
-    "novembre noviembre novembro",
-    "dezember dez décembre déc diciembre dic dezembro dicembre desember des",
+    "januar janvier janv enero ene janeiro gennaio gen januari январь января",
+    "februar février févr febrero fevereiro fev febbraio februari февраль февраля",
+    "märz mär mrz mars marzo março maart mrt maret март марта",
+    "avril avr abril abr aprile апрель апреля",
+    "mai mayo maio maggio mag mei май мая",
+    "juni juin junio junho giugno giu июнь июня",
+    "juli juillet juil julio julho luglio lug июль июля",
+    "août agosto augustus agustus agu август августа",
+    "septembre septiembre setembro set settembre сентябрь сентября",
+    "oktober okt octobre octubre outubro out ottobre ott октябрь октября",
+    "novembre noviembre novembro ноябрь ноября",
+    "dezember dez décembre déc diciembre dic dezembro dicembre desember des декабрь декабря",
 )
 
 
 class _Words(parser.parserinfo):
-    JUMP = [*parser.parserinfo.JUMP, "de", "um", "à", "uhr", "·"]  # noqa: RUF012
+    JUMP = [*parser.parserinfo.JUMP, "de", "um", "à", "uhr", "г", "в", "·"]  # noqa: RUF012
     MONTHS = [  # noqa: RUF012
         (*english, *others.split())
         for english, others in zip(parser.parserinfo.MONTHS, _MONTHS, strict=True)
@@ -70,9 +72,9 @@ def read_dates(
         if moments[cell] is None:
             if not is_named:
                 return None
+            advice = _zone_advice(cell) or "Write it as 2024-03-31, or leave the cell empty."
             raise InputError(
-                f'{unit} {line}: "{cell[:_LONGEST]}" in column "{title}" is no date. '
-                "Write it as 2024-03-31, or leave the cell empty."
+                f'{unit} {line}: "{cell[:_LONGEST]}" in column "{title}" is no date. {advice}'
             )
     known = {cell: moment for cell, moment in moments.items() if moment}
     has_times = any(moment.tzinfo or moment.time() != time() for moment in known.values())
@@ -81,6 +83,24 @@ def read_dates(
         for cell, moment in known.items()
     }
     return {line: written[cell] for line, cell in cells.items()}
+
+
+def why_no_dates(cells: Mapping[int, str], title: str) -> tuple[int, str] | None:
+    """Of a column that is named as dates and was not read as such: a line, and what is wrong there."""
+    if not is_date_name(title) or not any(re.search(r"\d", cell) for cell in cells.values()):
+        return None
+    for line, cell in cells.items():
+        if not (_CLOCK.fullmatch(cell) or _moment(_year_first(cell, None, True), True)):
+            wrong = f'"{cell[:40]}" is not a whole date such as 2024-03-31'
+            return line, f'{wrong}, so "{title}" is kept as text. {_zone_advice(cell)}'.strip()
+    return None
+
+
+def _zone_advice(cell: str) -> str:
+    found = re.search(r":\d\d(?: ?[AP]M)? ([A-Z]{3,5})\b", cell)
+    if not found or found[1] in _ZONES:
+        return ""
+    return f"The zone {found[1]} is ambiguous or unknown: write its offset, such as -06:00."
 
 
 def is_date_name(title: str) -> bool:
@@ -124,7 +144,7 @@ def _order(
 def _year_first(cell: str, order: str | None, is_named: bool) -> str:
     """Without an order, in whichever makes it a date."""
     if not (found := _year_last(cell, is_named)):
-        return cell
+        return _EAST_ASIAN.sub(r"\1-\2-\3 ", cell).strip()
     first, _, second, year, rest = found.groups()
     is_day_first = order == DATE_ORDERS[0] if order else int(first) > 12
     month, day = (second, first) if is_day_first else (first, second)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memeapp.batch import telegram
-from memeapp.batch.dates import is_date_name, read_dates
+from memeapp.batch.dates import read_dates, why_no_dates
 from memeapp.batch.inputs import Item
 from memeapp.batch.matching import RowIndex
 from memeapp.batch.names import is_link
@@ -166,9 +166,8 @@ def _doubt(title: str, cells: Mapping[int, str]) -> tuple[int, str] | None:
     kept = f'so "{title}" is kept as text.'
     if others and len(others) <= len(cells) / 2:
         return others[0][0], f'"{others[0][1][:40]}" is not a number, {kept}'
-    line, cell = next(iter(cells.items()))
-    if is_date_name(title) and re.search(r"\d", cell) and ":" not in cell:
-        return line, f'"{cell[:40]}" is not a whole date such as 2024-03-31, {kept}'
+    if reason := why_no_dates(cells, title):
+        return reason
     if len(set(cells.values())) > _MOST_GROUPS:
         return None
     spellings: dict[str, str] = {}

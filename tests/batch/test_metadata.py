@@ -132,6 +132,27 @@ def test_telegram_s_export_is_read_as_it_is(tmp_path, whole_account):
     assert 'message 5: no picture matches "video_files/b.mp4"' in notes and "export: 1." in notes
 
 
+@pytest.mark.parametrize("cell", ["2024年3月5日", "2024년 3월 5일 0:00", "5 марта 2024 г."])
+def test_dates_are_read_in_other_scripts(tmp_path, cell):
+    ((_, post),) = table_of(tmp_path, f"file,date\na.png,{cell}\n").content
+    assert post.metadata == {"date": "2024-03-05"}
+
+
+@pytest.mark.parametrize(
+    ("cells", "said"),
+    [
+        (["2024-03-05 10:00:00 CST"], "zone CST is ambiguous"),
+        (["5 berezen 2024 10:00"], "kept as text"),
+        (["2024-03-05", "yesterday"], 'line 3: "yesterday" is not'),
+        (["10:00", "3:04 PM"], None),
+    ],
+)
+def test_dates_that_stay_text_are_never_silent(tmp_path, cells, said):
+    rows = "".join(f"{number}.png,{cell}\n" for number, cell in enumerate(cells))
+    told = " ".join(table_of(tmp_path, "file,time\n" + rows).notes())
+    assert said in told if said else "kept as text" not in told
+
+
 def test_other_json_gets_a_message(tmp_path):
     with pytest.raises(MemeappError, match="not an export of Telegram"):
         table_of(tmp_path, '[{"file": "a.png"}]', "posts.json")
