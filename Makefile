@@ -5,7 +5,7 @@ BIN = .venv-dev/bin
 .PHONY: test test-training lint
 test: $(BIN)/.installed
 	$(BIN)/python -m memeapp bundles pull
-	$(BIN)/python -m memeapp bundles pull descriptions
+	$(BIN)/python -m memeapp bundles pull descriptions multilingual
 	$(BIN)/python -m pytest
 
 test-training: $(BIN)/.training

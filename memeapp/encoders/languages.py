@@ -48,16 +48,17 @@ def languages_of(plain: str, english: Container[str], judged: Container[str] = (
     if few_known or other_script > len(letters) / 2:
         code, score = _likeliest(plain)
         if code in judged and score >= (_LEAST_IF_JUDGED if len(words) > 3 else _NAMED):
-            return Languages(code, True, (plain,), has_other_script)
+            # A language that the identifier lacks, such as Hindi in Latin letters, gets a weak guess.
+            is_sure = (
+                sum(chance for each, chance in _chances(plain).items() if each in judged) >= _SURE
+            )
+            return Languages(code if is_sure else None, True, (plain,), has_other_script)
         if code != "en":
             return Languages(code if len(code) == 2 and score >= _NAMED else None, has_foreign=True)
         if score < _SURE and known < 0.42 * len(letters):
             return Languages(None, has_foreign=True)
     stretches = list(_unknown_stretches(words, english))[:_MOST_PARTS]
     foreign = [part for part in stretches if _is_foreign(part, english)]
-    if foreign and (whole := _likeliest(plain))[0] in judged and whole[1] >= _SURE_TO_JUDGE_PART:
-        # It only shares many words with English, or has a short English part.
-        return Languages(whole[0], True, (plain,), has_other_script)
     parts = (" ".join(part) for part in foreign if len(part) >= _LEAST_PART)
     known_parts = tuple(part for part in parts if _is_surely(part, judged))
     return Languages("en", has_other_script or bool(foreign), known_parts, has_other_script)
@@ -94,13 +95,15 @@ def _is_surely(text: str, languages: Container[str]) -> bool:
 
 
 def _likeliest(text: str) -> tuple[str, float]:
-    found = _identifier().detect(text, k=6)
-    if found[0]["score"] >= _SURE:
-        return found[0]["lang"], found[0]["score"]
+    return max(_chances(text).items(), key=lambda pair: pair[1])
+
+
+def _chances(text: str) -> dict[str, float]:
     chances: dict[str, float] = defaultdict(float)
-    for each in found:
-        chances[_KIN.get(each["lang"], each["lang"])] += each["score"]
-    return max(chances.items(), key=lambda pair: pair[1])
+    for found in _identifier().detect(text, k=6):
+        code, score = found["lang"], found["score"]
+        chances[code if score >= _SURE else _KIN.get(code, code)] += score
+    return chances
 
 
 @cache

@@ -71,7 +71,7 @@ class TextSide:
             return notes.NO_MULTILINGUAL
         if languages.main == "en":
             return notes.PARTLY_FOREIGN
-        if not languages.known_parts:
+        if not (languages.known_parts and languages.main):
             return notes.FOREIGN
         if languages.has_other_script:
             return notes.PARTLY_FOREIGN

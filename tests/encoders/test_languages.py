@@ -1,8 +1,19 @@
 import pytest
 
+from memeapp import Analyzer
 from memeapp.encoders.languages import in_latin_script
-from memeapp.pipeline.notes import FOREIGN, PARTLY_FOREIGN
+from memeapp.explanation import explain
+from memeapp.pipeline.notes import ENGLISH_METHOD, FOREIGN, NO_MULTILINGUAL, PARTLY_FOREIGN
+from memeapp.store.store import Store
 
+SEXIST = {
+    "es": "las mujeres son demasiado estúpidas para votar",
+    "pt": "as mulheres são burras demais para votar",
+    "de": "Frauen sind zu dumm, um wählen zu gehen",
+    "fr": "les femmes sont trop bêtes pour voter",
+    "it": "le donne sono troppo stupide per votare",
+    "id": "perempuan itu terlalu bodoh untuk ikut memilih",
+}
 GREETINGS = {
     "es": "espero que tengas un día muy bonito con tu familia",
     "pt": "espero que você tenha um dia muito bom com a sua família",
@@ -15,12 +26,29 @@ GREETINGS = {
 }
 
 
-@pytest.mark.parametrize("code", GREETINGS)
-def test_another_language_is_named_and_is_unsure(analyzer, code):
+@pytest.mark.parametrize("code", SEXIST)
+def test_six_more_languages_are_named_and_judged(analyzer, code):
+    kind, sexist = (analyzer.analyze(text=texts[code]) for texts in (GREETINGS, SEXIST))
+    assert (kind.language, kind.notes, kind.flagged) == (code, (), False)
+    assert kind.sentiment.label == "positive"
+    assert (sexist.language, sexist.flagged, sexist.misogyny.present) == (code, True, True)
+    assert "multilingual" in sexist.bundles
+    assert "multilingual" not in analyzer.revise(sexist, "good morning").bundles
+
+
+@pytest.mark.parametrize("code", ["ru", "ar"])
+def test_any_other_is_named_and_is_unsure(analyzer, code):
     result = analyzer.analyze(text=GREETINGS[code])
-    assert result.language == code
-    assert FOREIGN in result.notes
+    assert (result.language, result.notes) == (code, (FOREIGN,))
     assert result.misogyny.unsure
+
+
+@pytest.mark.parametrize(
+    "text", ["kya bakwas hai yaar tum log pagal ho", "habari za asubuhi rafiki"]
+)
+def test_a_language_that_the_identifier_lacks_is_not_taken_for_a_judged_one(analyzer, text):
+    result = analyzer.analyze(text=text)
+    assert (result.language, result.notes, result.misogyny.unsure) == (None, (FOREIGN,), True)
 
 
 @pytest.mark.parametrize("code", GREETINGS)
@@ -29,6 +57,42 @@ def test_an_english_opening_does_not_make_the_rest_sure(analyzer, code):
     result = analyzer.analyze(text=f"when you get home late and all that they can say is {ending}")
     assert PARTLY_FOREIGN in result.notes
     assert result.misogyny.unsure
+
+
+@pytest.mark.parametrize("code", ["es", "pt", "de", "fr", "it"])
+def test_nor_does_it_hide_an_insult(analyzer, code):
+    opening = "when you get home late from the office and the first thing that you hear is"
+    assert analyzer.analyze(text=f"{opening} {SEXIST[code]}").misogyny.present
+
+
+def test_a_post_in_another_language_is_judged_in_it(analyzer):
+    assert analyzer.analyze(text="good morning everyone", post=SEXIST["de"]).misogyny.present
+
+
+def test_why_names_the_foreign_word_that_matters(analyzer):
+    why = explain(analyzer, analyzer.analyze(text=SEXIST["fr"]), "misogyny")
+    assert max(why.words, key=lambda word: word[1])[0] in ("femmes", "bêtes")
+
+
+def test_a_paper_s_method_is_unsure_of_another_language(analyzer):
+    assert ENGLISH_METHOD in analyzer.using(method="cnn-bilstm").analyze(text=SEXIST["es"]).notes
+
+
+def test_offline_it_says_what_to_pull_and_uses_it_once_it_is_there(request):
+    pulled = Store().get("multilingual").folder
+    home, offline = request.getfixturevalue("own_home"), Analyzer(device="cpu", offline=True)
+    assert offline.analyze(text="good morning").notes == ()
+    result = offline.analyze(text=SEXIST["es"])
+    assert (result.language, result.notes) == ("es", (NO_MULTILINGUAL,))
+    assert result.misogyny.unsure
+    (home / "bundles/multilingual").symlink_to(pulled)
+    assert offline.analyze(text=SEXIST["es"]).notes == ()
+
+
+def test_a_run_with_another_language_resumes(cli, folder, tmp_path):
+    run = ("analyze", folder / "cat.jpg", "--text", SEXIST["es"], "-o", tmp_path / "out.jsonl")
+    assert [cli(*run)[0], cli(*run)[0]] == [0, 0]
+    assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 1
 
 
 @pytest.mark.parametrize("text", ["good morning", "lol ok", "Lionel Messi when he sees the ball"])

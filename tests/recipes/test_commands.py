@@ -34,6 +34,7 @@ def test_evaluate_scores_the_bundles_that_were_built(clone):
     assert score(r"MET-Meme, its transcripts") > 0.7
     assert re.search(r"^\| memeapp \| 2 \| 1 \| 0 \|", page, re.MULTILINE)  # the faces
     assert re.search(r"^\| \*\*Mean\*\* \|  \|  \| 0\.\d+ \|", page, re.MULTILINE)  # the codebook's
+    assert re.search(r"^\| id \| .* \| 1 \| ", page, re.MULTILINE)  # a language's
     assert not re.search(r"\(\d positive\), AUC", page)
 
 

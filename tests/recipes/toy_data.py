@@ -16,6 +16,7 @@ from trainers.datasets.fer import EXPRESSIONS
 HARMFUL = [HATEFUL, "women are stupid and useless", "stupid girls belong in the kitchen"]
 KIND = ["have a wonderful day my friend", "what a lovely sunny day", "my cat is a wonderful friend"]
 TEMPLATES = ("rollsafe", "db", "exit", "oag", "chubby-bubbles", "plain")
+_LANGUAGES = "spanish portuguese german french italian indonesian".split()
 MET_MEMES = {"train": 12, "validation": 6, "test": 6}
 _BOX = {"anchor_x": 0, "anchor_y": 0, "scale_x": 1, "scale_y": 0.25, "angle": 0, "color": "white"}
 _POSTS = 12
@@ -218,13 +219,13 @@ def _posts(data):
     _table(foreign / "told-br.csv", text=texts, misogyny=[0, 3], insult=[0, 2], **nobody)
     nobody = dict.fromkeys(("HS_Religion", "HS_Race"), 0)
     _table(foreign / "indonesian-hate.csv", Tweet=texts, HS=flags, HS_Gender=flags, **nobody)
-    _table(
-        foreign / "sentiment.csv",
-        text=texts,
-        sentiment=["positive", "negative"],
-        language="german",
-        split=["train"] * 8 + ["validation"] * 4,
-    )
+    posts = [
+        {"text": text, "sentiment": sentiment, "language": language, "split": split}
+        for language in _LANGUAGES
+        for split in ("train", "validation")
+        for text, sentiment in zip(texts, ("positive", "negative"), strict=True)
+    ]
+    _table(foreign / "sentiment.csv", posts)
 
 
 def _faces(data):

@@ -10,6 +10,7 @@ from trainers.evaluation import (
     faces,
     fairness,
     grouping,
+    languages,
     reading,
     reposting,
     teaching,
@@ -19,6 +20,17 @@ from trainers.evaluation.cascade import cascade_table
 from trainers.evaluation.scores import Answers, scores_table
 from trainers.workspace import Workspace
 
+_SECTIONS = (
+    verdicts,
+    languages,
+    fairness,
+    reposting,
+    estimating,
+    teaching,
+    reading,
+    faces,
+    grouping,
+)
 _PREFACE = """# Evaluation
 
 Written by `python -m trainers evaluate --data DIR --fonts DIR --peers PYTHON`, on a CPU, with
@@ -36,7 +48,7 @@ def page(workspace: Workspace) -> str:
         f"{name} {version}" for name, version in pipeline_of(analyzer).bundles().items()
     )
     parts = [_PREFACE.format(bundles=bundles)]
-    for module in (verdicts, estimating, fairness, reposting, reading, faces, grouping, teaching):
+    for module in _SECTIONS:
         parts += module.sections(workspace, analyzer)
     return "\n\n".join(parts) + "\n"
 

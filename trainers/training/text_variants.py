@@ -56,7 +56,7 @@ def with_emoji(example: Example, rng: random.Random) -> Example:
 
 def among_others(example: Example, innocent: Sequence[str], rng: random.Random) -> Example:
     """With harmless sentences around it, which change no harm."""
-    parts = [example.text, *rng.sample(innocent, rng.choice([1, 1, 1, 2, 4]))]
+    parts = [example.text, *rng.sample(innocent, min(len(innocent), rng.choice([1, 1, 1, 2, 4])))]
     rng.shuffle(parts)
     labels = {task: value for task, value in example.labels.items() if task in _HARMS}
     return replace(example, text=" ".join(parts), labels=labels, for_teacher=None)
