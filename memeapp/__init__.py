@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from memeapp.schema.errors import MemeappError
     from memeapp.schema.results import Analysis
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 __all__ = ["Analysis", "Analyzer", "Collection", "MemeappError", "__version__"]
 _HOMES = {
     "Collection": "collection.collection",
