@@ -216,11 +216,14 @@ def members_called(path: str, name: str) -> Iterator[tuple[str, bytes]]:
     if not _is_archive(path):
         return
     with suppress(*_ZIP_ERRORS), zipfile.ZipFile(path) as archive:
-        for member in _checked_members(archive, path):
-            if (inner := _member_name(member)).rpartition("/")[2] == name:
-                check_size(member.file_size)
-                with archive.open(member) as file:
-                    yield inner, file.read(member.file_size)
+        members = _checked_members(archive, path)
+        called = [member for member in members if member.filename.rpartition("/")[2] == name]
+        if sum(member.file_size for member in called) > MAX_ARCHIVE_GROWTH * os.path.getsize(path):
+            return  # what is parsed takes many times its size in memory
+        for member in called:
+            check_size(member.file_size)
+            with archive.open(member) as file:
+                yield _member_name(member), file.read(member.file_size)
 
 
 def _checked_members(archive: zipfile.ZipFile, path: str) -> list[zipfile.ZipInfo]:

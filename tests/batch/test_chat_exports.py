@@ -65,6 +65,14 @@ def test_another_result_json_is_skipped_like_any_file(cli, content):
     assert chats("out.db") == [None, None]
 
 
+def test_a_small_archive_cannot_fill_the_memory_with_its_json(cli):
+    export("one", "News")
+    with Path("one/result.json").open("a") as file:
+        file.write(" " * 5_000_000)
+    shutil.make_archive("one", "zip", "one")
+    assert "not a picture: one.zip/result.json" in cli("analyze", "one.zip", *ONLY)[2]
+
+
 @pytest.mark.parametrize("given", [("one", None), ("upload.zip", "Chat.zip")])
 def test_the_app_takes_an_export_s_folder_or_archive(pipeline, given):
     export("one", "News")
