@@ -300,5 +300,9 @@ def _read_parquet(path: Path) -> Iterator[Stored]:
     from pyarrow import parquet
 
     with parquet.ParquetFile(path) as file:
+        if "result" not in file.schema_arrow.names:
+            raise InputError(
+                f'{path} cannot be read: it lacks the column "result", which memeapp writes.'
+            )
         for batch in file.iter_batches(2000, columns=["result"]):
             yield from map(_stored, batch["result"].to_pylist())

@@ -145,6 +145,13 @@ def test_resuming_into_parquet_keeps_the_user_s_columns(cli):
     assert frame.source.tolist() == ["jan/one.png", "jan/2.png", "jan/3.png"]
 
 
+def test_a_parquet_file_without_its_whole_results_says_so(cli):
+    put("jan/1.png", 16)
+    cli("analyze", "jan", *FACES, "-o", "all.parquet")
+    pd.read_parquet("all.parquet").drop(columns="result").to_parquet("all.parquet")
+    assert 'lacks the column "result"' in cli("report", "all.parquet", "-o", "report.html")[2]
+
+
 def test_a_stale_partial_file_takes_nothing_from_a_finished_one(cli):
     put("jan/1.png", 16)
     cli("analyze", "jan", *FACES, "-o", "stale.jsonl")
