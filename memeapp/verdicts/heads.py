@@ -90,4 +90,7 @@ def head_logits(
     # A picture never excuses a hateful caption. For milder ones the floor falls away.
     captions = rows[:, -len(weights[f"{task}.text.weight"]) :]
     alone = head_logits(weights, task, "text", captions)
-    return np.maximum(logits, np.minimum(alone, 2 * alone - floor))
+    least = np.minimum(alone, 2 * alone - floor)
+    if least.shape[1] > 1:  # but it may show that a slightly rude one is a joke
+        least[:, 0] = least[:, 1]
+    return np.maximum(logits, least)

@@ -69,3 +69,5 @@ def test_a_floor_keeps_a_picture_from_excusing_any_level_of_a_hateful_caption():
     rows = np.array([[1.0, 0, 2], [1.0, 0, -20]])  # a picture of width 1, then two captions
     assert head_logits(weights, "offence", "both", rows).tolist() == [[-7] * 3, [-29] * 3]
     assert head_logits(weights, "offence", "both", rows, -1).tolist() == [[2] * 3, [-29] * 3]
+    weights["offence.text.bias"] = np.array([0.0, -10, -10])  # now only slightly rude
+    assert head_logits(weights, "offence", "both", rows[:1], -1).tolist() == [[-7] * 3]
