@@ -8,6 +8,7 @@ from starlette.testclient import TestClient
 from memeapp.papers import cdel
 from memeapp.pipeline.options import Options
 from memeapp.pipeline.pipeline import Pipeline
+from memeapp.schema.errors import BundleError
 from memeapp.server.accounts import Accounts
 from memeapp.server.gate import Gate
 from memeapp.server.serving import own_routes
@@ -103,7 +104,7 @@ def test_the_owner_sees_how_far_a_download_is(shared, monkeypatch):
         size = sum(source.size for source in sources.values())
         progress(size // 2, size)
         looked.wait(120)
-        raise assembly.BundleError("The line dropped.")
+        raise BundleError("The line dropped.")
 
     def progress():
         return shared.get("/models/progress", headers=OWNER).json()
