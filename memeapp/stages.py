@@ -36,6 +36,7 @@ class Stages:
         self._loaded: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
         self._lost_gpu = False
+        self.pulls_for_captions = True  # whether one in another language may start a download
         _ALIVE.add(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -110,7 +111,8 @@ class Stages:
 
     def _multilingual(self) -> LanguageEncoder | None:
         """One try at pulling it. After that, it is used once someone else has pulled it."""
-        if self.once(self._pull_multilingual) or self.store.find(MULTILINGUAL):
+        is_pulled = self.pulls_for_captions and self.once(self._pull_multilingual)
+        if is_pulled or self.store.find(MULTILINGUAL):
             return self.once(self._load_multilingual)
         return None
 

@@ -228,6 +228,10 @@ class Pipeline:
             loaders += [stages.faces, stages.expression] if self.options.reports("faces") else []
         list(self._pool().map(lambda load: load(), loaders))
 
+    def pull_nothing_for_captions(self) -> None:
+        """For captions that strangers send. It holds for all pipelines that share these stages."""
+        self._stages.pulls_for_captions = False
+
     def bundles(self, picture: bool = True, read: bool = True) -> dict[str, str]:
         """The version of each bundle that an analysis uses. A second version is NAME/VERSION."""
         used: list[tuple[str, ...]] = []

@@ -24,6 +24,10 @@ class Site:
     large: LargeModel | None = None  # for second opinions
     routes: APIRouter = field(default_factory=APIRouter)
 
+    def __post_init__(self) -> None:
+        if self.shared:
+            self.pipeline.pull_nothing_for_captions()
+
     @property
     def shared(self) -> bool:
         """Whether anyone but this machine's user can reach the app."""

@@ -82,6 +82,14 @@ def test_a_visitor_can_start_no_download_and_name_no_folder(shared, own_home, ad
     assert not any(own_home.glob("downloads/*"))
 
 
+def test_nor_can_a_caption_in_another_language(shared, own_home):
+    notes = view(shared, GUEST, caption="espero que tengas un día muy bonito con tu familia")[
+        "notes"
+    ]
+    assert "bundles pull multilingual" in notes
+    assert Store().find("multilingual") is None
+
+
 def test_a_new_method_is_offered_at_once_even_beside_a_damaged_bundle(shared, own_home, add_method):
     assert "select" not in view(shared, GUEST)["method-harm"]
     broken = shutil.copytree(add_method(own_home, "fresh", "harm"), own_home / "bundles/broken")
