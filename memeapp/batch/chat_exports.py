@@ -18,9 +18,8 @@ class ChatExports:
 
     def __init__(self, inputs: Iterable[tuple[str, str | None]]) -> None:
         """Each input is a path, and an upload's name."""
-        self._found: dict[
-            str, tuple[Path, Export]
-        ] = {}  # by real path, with the name it is told by
+        # By real path, with the name that it is told by.
+        self._found: dict[str, tuple[Path, Export]] = {}
         for path, name in inputs:
             for inner, content in _candidates(Path(path)):
                 file = Path(name or path, inner)

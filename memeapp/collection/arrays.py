@@ -63,6 +63,10 @@ class Arrays:
     def marked(self, name: str) -> Mask:
         return np.asarray(self[name] == 1)
 
+    def analysed(self) -> Mask:
+        """The current memes that did not fail."""
+        return self.marked("current") & ~self.marked("failed")
+
     def mask(self, ids: ArrayLike) -> Mask:
         mask = np.zeros(len(self), bool)
         mask[np.asarray(ids, np.intp)] = True

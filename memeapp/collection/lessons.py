@@ -36,7 +36,7 @@ class Pool:
     def __init__(self, database: Database, code: Code) -> None:
         arrays, index, memes = Arrays(database), VectorIndex(database), Memes(database)
         with database.reading():
-            usable = arrays.marked("current") & ~arrays.marked("failed")
+            usable = arrays.analysed()
             sample = distinct_sample(arrays, usable, POOL)
             described = [np.array(each, np.float32) for each in code.directions if any(each)]
             spaces = [BundleId(*name.split("/")) for name in code.encoders]

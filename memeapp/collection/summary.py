@@ -162,7 +162,7 @@ class Summary:
     def settings(self) -> list[tuple[str, str, int]]:
         """The bundles and options, as JSON, and how many results each pair made."""
         with self._database.reading() as sql:
-            made = self._arrays.marked("current") & ~self._arrays.marked("failed")
+            made = self._arrays.analysed()
             numbers, counts = np.unique(self._arrays["settings"][made], return_counts=True)
             query = "SELECT bundles, options FROM settings WHERE id = ?"
             rows = [sql.execute(query, [int(number)]).fetchone() for number in numbers]

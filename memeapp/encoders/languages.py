@@ -17,13 +17,8 @@ _SURE, _SURE_OF_PART, _NAMED, _LONGEST_UNKNOWN = 0.6, 0.5, 0.3, 4
 _SURE_TO_JUDGE_PART, _LEAST_PART = 0.8, 3  # a chance, and words
 _LEAST_IF_JUDGED = 0.12  # for a language that can be judged; slang makes the identifier doubt
 _MOST_PARTS = 20
-_KIN = {
-    "ms": "id",
-    "jv": "id",
-    "su": "id",
-    "min": "id",
-    "gl": "pt",
-}  # what it takes their slang for
+# What the identifier takes their slang for.
+_KIN = {"ms": "id", "jv": "id", "su": "id", "min": "id", "gl": "pt"}
 
 
 @dataclass(frozen=True)
@@ -46,12 +41,11 @@ def languages_of(plain: str, english: Container[str], judged: Container[str] = (
     known = sum(len(word) for word in words if word in english)
     few_known = len(words) > 1 and known < (0.55 if len(words) > 3 else 0.5) * len(letters)
     if few_known or other_script > len(letters) / 2:
-        code, score = _likeliest(plain)
+        chances = _chances(plain)
+        code, score = _likeliest(chances)
         if code in judged and score >= (_LEAST_IF_JUDGED if len(words) > 3 else _NAMED):
             # A language that the identifier lacks, such as Hindi in Latin letters, gets a weak guess.
-            is_sure = (
-                sum(chance for each, chance in _chances(plain).items() if each in judged) >= _SURE
-            )
+            is_sure = sum(chance for each, chance in chances.items() if each in judged) >= _SURE
             return Languages(code if is_sure else None, True, (plain,), has_other_script)
         if code != "en":
             return Languages(code if len(code) == 2 and score >= _NAMED else None, has_foreign=True)
@@ -85,17 +79,17 @@ def _is_foreign(words: Sequence[str], english: Container[str]) -> bool:
         return False
     if len(unknown) >= max(_LONGEST_UNKNOWN, len(words) - 1) and min(map(len, unknown)) > 1:
         return True  # the identifier knows no Hindi or Arabic in Latin letters
-    readings = (_likeliest(" ".join(part)) for part in (words, words[1:]))
+    readings = (_likeliest(_chances(" ".join(part))) for part in (words, words[1:]))
     return any(code != "en" and score >= _SURE_OF_PART for code, score in readings)
 
 
 def _is_surely(text: str, languages: Container[str]) -> bool:
-    code, score = _likeliest(text)
+    code, score = _likeliest(_chances(text))
     return code in languages and score >= _SURE_TO_JUDGE_PART
 
 
-def _likeliest(text: str) -> tuple[str, float]:
-    return max(_chances(text).items(), key=lambda pair: pair[1])
+def _likeliest(chances: dict[str, float]) -> tuple[str, float]:
+    return max(chances.items(), key=lambda pair: pair[1])
 
 
 def _chances(text: str) -> dict[str, float]:

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-_MASKED = -1e4  # as low as half precision allows
+MASKED = -1e4  # as low as half precision allows
 
 
 def unfused(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -59,7 +59,7 @@ def _attention(
     scores = op("MatMul", queries, by_head(key, [0, 2, 3, 1]))
     if mask:
         padding = op("Sub", 1.0, op("Cast", mask, to=key_bias.data_type))
-        scores = op("Add", scores, op("Unsqueeze", op("Mul", padding, _MASKED), [1, 2]))
+        scores = op("Add", scores, op("Unsqueeze", op("Mul", padding, MASKED), [1, 2]))
     if bias:
         scores = op("Add", scores, bias)
     mixed = op("MatMul", op("Softmax", scores), by_head(value, [0, 2, 1, 3]))

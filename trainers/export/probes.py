@@ -20,7 +20,5 @@ def save_probes(folder: Path, matrix: Any) -> None:
 
 
 def load_probes(bundle: Bundle) -> dict[str, tuple[Floats, Floats]]:
-    """By task: (width, outputs) weights, and the biases. An encoder that was not tuned has none."""
-    if _FILE not in bundle.manifest.files:
-        return {}
+    """By task: (width, outputs) weights, and the biases."""
     return {name: (m[:, :-1].T, m[:, -1]) for name, m in load_file(bundle.file(_FILE)).items()}

@@ -10,13 +10,12 @@ import torch
 from onnx import TensorProto
 
 from memeapp.encoders.language import WORDS
+from memeapp.runtime.attention import MASKED
 from memeapp.runtime.precision import INT8_BLOCKS
 from trainers.export.bundle import Export, Tensors
 from trainers.export.graphs import Graph
 from trainers.export.transformer import Layers, adapters_of
 from trainers.training.text_tuning import WINDOW, TextModel
-
-_MASKED = -1e4  # as low as half precision allows
 
 
 def export_text_encoder(
@@ -59,7 +58,7 @@ def _graph(tensors: Tensors, model: TextModel) -> onnx.ModelProto:
     embedded = op("Cast", op("Gather", table, ids), to=TensorProto.FLOAT)
     x = layers.norm(op("Add", embedded, places), "embeddings.LayerNorm")
     # Padding is hidden by a bias, as WebGPU's attention takes no mask.
-    bias = op("Unsqueeze", op("Mul", op("Sub", 1.0, mask), _MASKED), [1, 2])
+    bias = op("Unsqueeze", op("Mul", op("Sub", 1.0, mask), MASKED), [1, 2])
     bias = op("Expand", bias, op("Concat", [1, 1], length, length, axis=0))
     for index in range(config.num_hidden_layers):
         name = f"encoder.layer.{index}"

@@ -55,3 +55,17 @@ class Layers:
         return self._graph.op(
             "MultiHeadAttention", *inputs, domain="com.microsoft", num_heads=self._heads
         )
+
+    def siglip_layer(self, x: str, index: int, hint: str = INT8) -> str:
+        """Of either tower."""
+        name = f"encoder.layers.{index}"
+        normed = self.norm(x, f"{name}.layer_norm1")
+        parts = (self.linear(normed, f"{name}.self_attn.{part}_proj", hint) for part in "qkv")
+        mixed = self.linear(self.attention(*parts), f"{name}.self_attn.out_proj", hint)
+        x = self._graph.op("Add", x, mixed)
+        return self.with_mlp(x, f"{name}.layer_norm2", f"{name}.mlp", hint)
+
+    def with_mlp(self, x: str, norm: str, name: str, hint: str = INT8) -> str:
+        hidden = self.linear(self.norm(x, norm), f"{name}.fc1", hint)
+        hidden = self._graph.op("FastGelu", hidden, domain="com.microsoft")
+        return self._graph.op("Add", x, self.linear(hidden, f"{name}.fc2", hint))

@@ -62,20 +62,11 @@ def build(workspace: Workspace) -> Bundle:
 def _graph(positions: Tensors, tensors: Tensors, config: Any) -> onnx.ModelProto:
     graph = Graph()
     op, layers = graph.op, Layers(graph, tensors, config, {})
-
-    def linear(x: str, name: str) -> str:
-        return layers.linear(x, name, INT8_BLOCKS)
-
     x = graph.input(
         "tokens", "float32", ["batch", config.max_position_embeddings, config.hidden_size]
     )
     x = op("Add", x, positions.get(graph, "weight"))
     for index in range(config.num_hidden_layers):
-        name = f"encoder.layers.{index}"
-        normed = layers.norm(x, f"{name}.layer_norm1")
-        mixed = layers.attention(*(linear(normed, f"{name}.self_attn.{p}_proj") for p in "qkv"))
-        x = op("Add", x, linear(mixed, f"{name}.self_attn.out_proj"))
-        hidden = linear(layers.norm(x, f"{name}.layer_norm2"), f"{name}.mlp.fc1")
-        x = op("Add", x, linear(op("FastGelu", hidden, domain="com.microsoft"), f"{name}.mlp.fc2"))
+        x = layers.siglip_layer(x, index, INT8_BLOCKS)
     last = layers.norm(op("Gather", x, -1, axis=1), "final_layer_norm")
     return graph.model(embedding=layers.linear(last, "head", hint=""))

@@ -101,14 +101,8 @@ def _tokens(graph: Graph, layers: Layers) -> str:
     x = layers.affine(x, op("Reshape", kernel, [WIDTH, -1]), bias, hint="")
     x = op("Add", x, layers.weight("embeddings.position_embedding.weight"))
     for index in range(12):
-        name = f"encoder.layers.{index}"
-        hint = INT8 if index else ""  # the first layer would cause half of int8's error
-        normed = layers.norm(x, f"{name}.layer_norm1")
-        parts = (layers.linear(normed, f"{name}.self_attn.{part}_proj", hint) for part in "qkv")
-        x = op(
-            "Add", x, layers.linear(layers.attention(*parts), f"{name}.self_attn.out_proj", hint)
-        )
-        x = _with_mlp(graph, layers, x, f"{name}.layer_norm2", f"{name}.mlp", hint)
+        # The first layer would cause half of int8's error.
+        x = layers.siglip_layer(x, index, INT8 if index else "")
     return layers.norm(x, "post_layernorm")
 
 
@@ -127,11 +121,5 @@ def _pooled(graph: Graph, layers: Layers, model: PoolingHead, tokens: str) -> st
     pooled = op("MatMul", op("Softmax", scores), tokens)
     values = layers.affine(pooled, layers.adapted(value, "head.attention.value"), value_bias)
     x = layers.linear(op("ReduceSum", op("Mul", values, parts), [1]), "head.attention.out_proj")
-    x = op("Squeeze", _with_mlp(graph, layers, x, "head.layernorm", "head.mlp"), [1])
+    x = op("Squeeze", layers.with_mlp(x, "head.layernorm", "head.mlp"), [1])
     return op("Div", x, op("ReduceL2", x, [1]))
-
-
-def _with_mlp(graph: Graph, layers: Layers, x: str, norm: str, name: str, hint: str = INT8) -> str:
-    hidden = layers.linear(layers.norm(x, norm), f"{name}.fc1", hint)
-    hidden = graph.op("FastGelu", hidden, domain="com.microsoft")
-    return graph.op("Add", x, layers.linear(hidden, f"{name}.fc2", hint))

@@ -113,7 +113,7 @@ def judged(database: Database, verdict: Verdict) -> Judged:
                 arrays.marked(name),
                 arrays["risk" if question == FLAGGED else f"{name}_score"],
             )
-        known = arrays.marked("current") & ~arrays.marked("failed") & ~np.isnan(scores)
+        known = arrays.analysed() & ~np.isnan(scores)
     return Judged(known, given & known, scores)
 
 

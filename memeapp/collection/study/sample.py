@@ -165,5 +165,4 @@ class Sample:
         return Coded(coders, answers, seen, votes)
 
     def _eligible(self) -> Mask:
-        arrays = Arrays(self._database)
-        return arrays.marked("current") & ~arrays.marked("failed")
+        return Arrays(self._database).analysed()
