@@ -17,9 +17,9 @@ from memeapp.batch.runner import Batch
 from memeapp.batch.telegram import NAME
 from memeapp.collection import joining
 from memeapp.collection.collection import Collection
-from memeapp.collection.database import CollectionError, is_database
+from memeapp.collection.database import CollectionError
 from memeapp.collection.groups import Grouper
-from memeapp.collection.importing import import_file
+from memeapp.collection.importing import holds_collection, import_file
 from memeapp.collection.memes import Meme
 from memeapp.collection.output import CollectionOutput
 from memeapp.collection.pictures import has_shape
@@ -79,7 +79,7 @@ class Adding:
         data = [
             (Path(p), name or p) for p, name in inputs if (name or p).lower().endswith(_DATA_FILES)
         ]
-        results = [(path, name) for path, name in data if is_database(path) or holds_results(path)]
+        results = [each for each in data if holds_collection(*each) or holds_results(each[0])]
         others = [each for each in inputs if not (each[1] or each[0]).lower().endswith(_DATA_FILES)]
         others = sorted(set(others), key=lambda each: each[1] or each[0])
         with (

@@ -191,7 +191,11 @@ class Corrections:
         )
         with self._database.reading() as sql:
             rows = sql.execute(query, [value]).fetchall()
-        return [Correction(*row[:4], json.loads(row[4]), *row[5:]) for row in rows]  # type: ignore[call-arg]
+        named = file_name if self._database.uploads else str
+        return [
+            Correction(number, meme, named(file), caption, json.loads(labels), author, at)
+            for number, meme, file, caption, labels, author, at in rows
+        ]
 
 
 def _fits(correction: Correction, result: Analysis) -> bool:

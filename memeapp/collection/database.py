@@ -13,6 +13,10 @@ from memeapp.schema.migrations import COLLECTION_FORMAT
 
 _APPLICATION = int.from_bytes(b"meme")
 _WAIT = 60  # seconds, for another program's write
+_CAUSES = {
+    sqlite3.SQLITE_CORRUPT: "is damaged, or was not copied whole. Use another copy of it.",
+    sqlite3.SQLITE_NOTADB: "is not a memeapp collection, or its start is damaged.",
+}
 
 # Opening a file gives it the tables that it lacks, so a new table needs no new format.
 # Results, history, corrections, codes and the sample are the record. All else follows from them.
@@ -59,8 +63,8 @@ class CollectionError(MemeappError):
 class Database:
     """One connection, which threads take turns at. Other programs may have the file open too."""
 
-    # For an export that leaves a server: results are read without the folders of their pictures.
-    hides_folders = False
+    # On a shared app, where its uploads lie. All other pictures are then named without their folders.
+    uploads: Path | None = None
 
     def __init__(self, path: Path | None, create: bool = False) -> None:
         """Without a path it lives in a scratch file, which goes when it is closed."""
@@ -107,7 +111,8 @@ class Database:
             yield
         except sqlite3.Error as error:
             name = self.path.name if self.path else "The scratch collection"
-            raise CollectionError(f"{name} cannot be used: {error}.") from error
+            cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0), f"cannot be used: {error}.")
+            raise CollectionError(f"{name} {cause}") from error
 
     def _prepare(self, create: bool) -> None:
         with self.reading():
@@ -117,7 +122,8 @@ class Database:
                 for name in ("application_id", "user_version")
             )
         if application != _APPLICATION and (present or not create):
-            raise InputError(f"{self.path} is not a memeapp collection.")
+            cause = "is not a memeapp collection" if present else "is empty, and so no collection"
+            raise InputError(f"{self.path} {cause}.")
         if version > COLLECTION_FORMAT:
             raise InputError(
                 f"{self.path} has format {version}, and this memeapp reads up to "

@@ -169,8 +169,7 @@ def _label_package(database: Database, labels: Iterable[Correction], path: Path)
             results.append(json.dumps(replace(meme.result, source=name).to_dict()) + "\n")
         package.writestr("results.jsonl", "".join(results), zipfile.ZIP_DEFLATED)
         if lost:
-            named = file_name if database.hides_folders else str
-            tables[_LOST] = [_cells(each, named(each.file)) for each in lost]
+            tables[_LOST] = [_cells(each, each.file) for each in lost]
         for name, rows in tables.items():
             write_labels(Path(scratch, name), rows)
             package.write(Path(scratch, name), name, zipfile.ZIP_DEFLATED)

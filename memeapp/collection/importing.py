@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from memeapp.batch.columns import blocklist_matches, custom_labels, metadata_titles
-from memeapp.batch.formats import Stored, read_results
+from memeapp.batch.formats import Stored, holds_results, read_results
 from memeapp.batch.inputs import real_place
 from memeapp.collection.codes import Codes
 from memeapp.collection.corrections import Corrections
@@ -27,6 +27,12 @@ _BATCH = 1000
 Progress = Callable[[int], object]  # is told how many more were read, and may raise to stop it
 
 
+def holds_collection(path: Path, name: str | None = None) -> bool:
+    """Whether it is meant as a collection, even if only its name is left to say so."""
+    is_named = (name or path.name).lower().endswith(".db") and path.is_file()
+    return is_database(path) or (is_named and not holds_results(path))
+
+
 def import_file(
     database: Database,
     path: Path,
@@ -38,7 +44,7 @@ def import_file(
 
     From a file that is not `trusted`, the places of the pictures are not taken over.
     """
-    if is_database(path):
+    if holds_collection(path, name):
         with closing(Database(path)) as other:
             return _merge(database, other, trusted, progress)
     entries: Iterable[Entry] = map(_entry, read_results(path, name))
@@ -50,7 +56,7 @@ def import_file(
 
 def stored_in(path: Path) -> Iterator[Stored]:
     """A result file's results, or a collection's, which are then named by where their pictures are."""
-    if not is_database(path):
+    if not holds_collection(path):
         yield from read_results(path)
         return
     with closing(Database(path)) as database:

@@ -5,12 +5,12 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from memeapp.batch.columns import flat
-from memeapp.batch.inputs import real_place
 from memeapp.collection.arrays import MAX_MEMES, Arrays, Ids
 from memeapp.collection.database import Database
 from memeapp.collection.metadata import MetadataIndex
@@ -87,8 +87,7 @@ class Memes:
         for start in range(0, len(wanted), _PAGE):
             with self._database.reading() as sql:
                 rows = sql.execute(query, [json.dumps(wanted[start:][:_PAGE].tolist())]).fetchall()
-            memes = (_meme(*row) for row in rows)
-            yield from map(_without_folders, memes) if self._database.hides_folders else memes
+            yield from (_as_shown(_meme(*row), self._database.uploads) for row in rows)
 
     def features(self, ids: Ids | Sequence[int]) -> dict[int, Features]:
         """Of those that have any, without reading their results."""
@@ -140,6 +139,8 @@ class Memes:
             old = {meme.id: meme.result for meme in self.each(list(results), features=False)}
             if missing := results.keys() - old.keys():
                 raise InputError(f"The collection has no meme {min(missing)}.")
+            if self._database.uploads:
+                results = {meme: self._with_folders(meme, each) for meme, each in results.items()}
             self._write(results, old)
 
     def move(self, meme: int, place: str) -> None:
@@ -151,6 +152,12 @@ class Memes:
             query = f"SELECT id FROM memes WHERE current AND {column} = ? LIMIT {_PAGE}"
             found = sql.execute(query, [value])
             return list(self.each([meme for (meme,) in found], features=False))
+
+    def _with_folders(self, meme: int, result: Analysis) -> Analysis:
+        """What was hidden from its reader is not lost when the result is written back."""
+        query = "SELECT result FROM memes WHERE id = ?"
+        stored = json.loads(self._database.sql.execute(query, [meme]).fetchone()[0])
+        return replace(result, source=stored.get("source"), path=stored.get("path"))
 
     def _inserted(self, entry: Entry, key: bytes | None) -> int:
         place, cells = entry.place and os.fsencode(entry.place), entry.cells and _json(entry.cells)
@@ -193,12 +200,12 @@ def _json(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
-def _without_folders(meme: Meme) -> Meme:
-    """A path that came with an uploaded result is its sender's, and stays in the source."""
-    if meme.place is None:
+def _as_shown(meme: Meme, uploads: Path | None) -> Meme:
+    """A result that was uploaded without its picture has its sender's path, and keeps it."""
+    if uploads is None or meme.place is None:
         return meme
     source = meme.result.source
-    if source and os.path.isabs(source) and meme.place in (meme.result.path, real_place(source)):
+    if source and (os.path.isabs(source) or not Path(meme.place).is_relative_to(uploads)):
         source = file_name(source)
     return replace(meme, result=replace(meme.result, source=source, path=None))
 

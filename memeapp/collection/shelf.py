@@ -142,6 +142,10 @@ class Shelf:
         )
         return [(os.fsdecode(path), name) for path, name in self._run(query, id_, job)]
 
+    def local_inputs(self, id_: str) -> list[Path]:
+        query = "SELECT DISTINCT path FROM inputs WHERE collection = ? AND name IS NULL"
+        return [Path(os.fsdecode(path)) for (path,) in self._run(query, id_)]
+
     def add_job(self, id_: str, job: str, options: Mapping[str, Any], trusted: bool) -> None:
         """A second call with the same job does nothing."""
         insert = "INSERT OR IGNORE INTO jobs VALUES (?, ?, 'waiting', ?, ?, '[]')"

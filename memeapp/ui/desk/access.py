@@ -2,11 +2,14 @@
 
 import getpass
 import hashlib
+import os
+import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import HTTPException
@@ -98,7 +101,15 @@ class Desk:
         if not shelved.path.exists():
             raise HTTPException(404, f"The file {shelved.path.name} is no longer in its place.")
         with Collection(Database(shelved.path)) as collection:
+            collection.database.uploads = self.shelf.folder if self.site.shared else None
             yield collection
+
+    def teller(self, shelved: Shelved) -> Callable[[str], str]:
+        """On a shared app, a run's messages name what the owner added, but not where it lies."""
+        paths = (shelved.path, *self.shelf.local_inputs(shelved.id)) if self.site.shared else ()
+        folders = {each.parent for path in paths for each in (path, path.resolve())}
+        starts = sorted((os.path.join(each, "") for each in folders if each.name), reverse=True)
+        return partial(re.compile("|".join(map(re.escape, starts))).sub, "")
 
     def room(self, reviewer: Reviewer, keeper: str | None = None) -> int:
         """The bytes that a keeper's collections may still grow by."""

@@ -92,7 +92,7 @@ def add_browsing_routes(desk: Desk) -> None:
             columns = collection.metadata.columns()
         regions = {
             "desk-title": pages.render("desk", "title", shelved, reviewer, EXPIRY),
-            "desk-run": pages.render("desk", "run", progress, jobs, problem),
+            "desk-run": pages.render("desk", "run", progress, jobs, problem, desk.teller(shelved)),
             "desk-counts": pages.render("desk", "counts", counts),
             "where-fields": pages.render("study_desk", "where", columns, SIGNS),
         }

@@ -137,7 +137,6 @@ def add_shelf_routes(desk: Desk, screen: MemeScreen) -> None:
         path = uploads.new_path(download.file)
         try:
             with desk.opened(reviewer, id_) as collection:
-                collection.database.hides_folders = desk.site.shared
                 if path.stem == "report":
                     path.write_text(report(collection, name), encoding="utf-8")
                 else:

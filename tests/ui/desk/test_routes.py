@@ -7,13 +7,17 @@ import shutil
 import sqlite3
 import zipfile
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from fastapi.testclient import TestClient
 
-from memeapp import Analyzer
+from memeapp import Analyzer, Collection
 from memeapp.analyzer import pipeline_of
 from memeapp.collection import adding
+from memeapp.collection.memes import Entry
+from memeapp.schema.errors import MemeappError
+from memeapp.schema.results import Analysis
 from memeapp.server.accounts import Accounts
 from memeapp.server.gate import Gate
 from memeapp.server.serving import own_routes
@@ -136,7 +140,8 @@ def test_nothing_from_a_shared_app_names_the_server_s_folders(start_app, home, t
     card().save(folder / "typed.png")
     (folder / "broken.jpg").write_text("no picture")
     local = start_app(shared=False)("owner")
-    id_ = local.add([("cat.jpg", CAT)], path=str(folder))
+    id_ = local.add([("trip/cat.jpg", CAT)], path=str(folder))
+    local.add([], id_, path=shutil.copy(EARLIER / "results.csv", folder))
     for meme in (1, 2, 3):
         local.post(id_, "decide", meme=meme, decision="keep").raise_for_status()
         form = {"collection": id_, "meme": meme, "changes": {"hate": "0"}}
@@ -145,8 +150,19 @@ def test_nothing_from_a_shared_app_names_the_server_s_folders(start_app, home, t
     user = start_app(["lead", "guest"], owners=["lead"])
     lead, guest = user("lead"), user("guest")
     lead.post(id_, "change", do="share")
-    lead.post(id_, "draw", size=5, verdicts=["hate"]).raise_for_status()
+    lead.post(id_, "draw", size=50, verdicts=["hate"]).raise_for_status()
     lead.post(id_, "coded", coder="", meme=2, answers={"hate": "no"}).raise_for_status()
+    shown = [guest.client.get("/desk"), guest.client.get(f"/desk/{id_}/state")]
+    shown += [
+        guest.post(id_, "view", part=p, filters={"decision": ""}) for p in ("queue", "labels")
+    ]
+    for meme in (1, 2, 3):
+        shown.append(guest.post(id_, "open", seat=guest.seat, meme=meme))
+        shown.append(guest.client.post("/desk/labels", json={"collection": id_, "meme": meme}))
+    pages = "".join(answer.text for answer in shown)
+    for name in ("typed.png", "trip/cat.jpg", "Imported from results.csv"):
+        assert name in pages
+    assert str(tmp_path.parent) not in pages
     for file in (*DOWNLOADS, "sheet.zip", "answers.csv"):
         content = unpacked(lead.download(id_, file).content)
         assert b"typed.png" in content or file == "sheet.zip", file
@@ -168,6 +184,36 @@ def test_no_given_file_is_ignored(start_app, tmp_path):
         assert owner.told(id_).count(words) == 1
     assert owner.client.get(f"/desk/{id_}/memes/7/picture").status_code == 200
     assert "1 already done" in owner.told(owner.add(files[2:3], id_))
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda whole: whole[: len(whole) // 2], "is damaged, or was not copied whole"),
+        (lambda whole: bytes(100) + whole[100:], "is not a memeapp collection, or its start is"),
+        (lambda whole: b"a,b\n1,2\n", "is not a memeapp collection"),
+        (lambda whole: b"", "is empty"),
+    ],
+)
+def test_a_broken_collection_s_file_is_called_that(start_app, tmp_path, damage, cause):
+    content = damage((ROOT / "tests/fixtures/collection-1/day.db").read_bytes())
+    owner = start_app(shared=False)("owner")
+    assert f"<li>my day.db {cause}" in owner.told(owner.add([("my day.db", content)]))
+    (path := tmp_path / "day.db").write_bytes(content)
+    with pytest.raises(MemeappError, match=f"day.db {cause}"):
+        Collection.open(path)
+
+
+def test_a_result_that_was_read_without_its_folders_is_written_back_with_them(tmp_path):
+    result = Analysis("private/a.png", path=str(tmp_path / "private/a.png"))
+    with Collection.open(tmp_path / "day.db", create=True) as collection:
+        collection.memes.add([Entry(result, result.path)])
+        collection.database.uploads = tmp_path / "uploads"
+        (shown,) = collection
+        assert (shown.source, shown.path) == ("a.png", None)
+        collection.memes.update({1: replace(shown, post="new")})
+        collection.database.uploads = None
+        assert list(collection) == [replace(result, post="new")]
 
 
 def test_a_collection_s_file_is_opened_in_place_and_never_deleted(start_app, tmp_path):
@@ -198,8 +244,8 @@ def test_a_coder_with_an_account_sees_and_changes_only_their_own_answers(start_a
     maker, coder = user("maker"), user("coder")
     id_ = maker.add([("cat.jpg", CAT)])
     maker.post(id_, "change", do="share")
-    assert coder.post(id_, "draw", size=5, verdicts=["hate"]).status_code == 403
-    maker.post(id_, "draw", size=5, verdicts=["hate"]).raise_for_status()
+    assert coder.post(id_, "draw", size=50, verdicts=["hate"]).status_code == 403
+    maker.post(id_, "draw", size=50, verdicts=["hate"]).raise_for_status()
     maker.post(id_, "coded", coder="", meme=1, answers={"hate": "yes"}).raise_for_status()
     shown = coder.post(id_, "study", part="coding", study={"coder": "maker", "place": 0})
     assert "Is it hateful?" in shown.text and 'aria-pressed="true"' not in shown.json()["html"]
