@@ -10,10 +10,11 @@ import numpy as np
 from memeapp.media.pictures import Floats, Picture, Pixels, tiles
 from memeapp.ocr.paper import is_on_paper, padded
 from memeapp.ocr.strips import Strip
+from memeapp.runtime.padding import Padding
 from memeapp.store.network import Arrays
 
 _TILE, _OVERLAP = 1024, 128
-_GPU_SIDES = (448, 704, _TILE)  # a GPU plans anew for every shape, and batches only equal ones
+PADDING = Padding((448, 704, _TILE), square=True)
 _MARGIN = 8
 _LEVEL = 1.1  # a level box is taken if it is at most this much larger than the tightest
 _INK = 0.3  # the heat from which a pixel belongs to a line
@@ -23,9 +24,6 @@ _GROWTH = 1.5  # the network marks a line's core; this is PP-OCR's "unclip ratio
 
 class Detector(Protocol):
     """A bundle's network, or one that a trainer has not put in a bundle yet."""
-
-    @property
-    def batched(self) -> bool: ...
 
     def __call__(self, pixels: Pixels, /) -> Arrays: ...
 
@@ -65,19 +63,10 @@ def _heat(network: Detector, pixels: Pixels) -> Floats:
     )
     for top, bottom in rows:
         for left, right in columns:
-            tile = _tile_heat(network, pixels[top:bottom, left:right])
+            tile = network(pixels[top:bottom, left:right])[0][: bottom - top, : right - left]
             down, across = (_OVERLAP // 2 * (start > 0) for start in (top, left))
             heat[top + down : bottom, left + across : right] = tile[down:, across:]
     return heat
-
-
-def _tile_heat(network: Detector, pixels: Pixels) -> Floats:
-    height, width = pixels.shape[:2]
-    if network.batched:
-        # Copies fill the square, because the network weighs its channels by their mean.
-        side = next(side for side in _GPU_SIDES if side >= max(height, width))
-        pixels = np.pad(pixels, [(0, side - height), (0, side - width), (0, 0)], "wrap")
-    return network(pixels)[0][:height, :width]
 
 
 def _strip(outline: Floats, pixel: float) -> Strip:

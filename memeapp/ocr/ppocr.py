@@ -7,7 +7,7 @@ import numpy as np
 
 from memeapp.media.borders import content_and_corner
 from memeapp.media.pictures import Picture
-from memeapp.ocr.detector import detect
+from memeapp.ocr.detector import PADDING, detect
 from memeapp.ocr.lexicon import Lexicon
 from memeapp.ocr.lines import LineReader
 from memeapp.ocr.recogniser import Recogniser
@@ -34,9 +34,9 @@ _SCRAP = 0.1  # of a picture's area
 
 class PPOCR:
     def __init__(self, bundle: Bundle, device: Device) -> None:
-        self._detector = Network(bundle, "detector", device)
+        self._detector = Network(bundle, "detector", device, PADDING)
         self._lines = LineReader(
-            Recogniser(Network(bundle, "recogniser", device), bundle),
+            Recogniser(bundle, device),
             Speller(Lexicon(json.loads(bundle.file("lexicon.json").read_bytes()))),
         )
         self._other_scripts = OtherScripts()

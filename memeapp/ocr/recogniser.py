@@ -6,16 +6,20 @@ from statistics import fmean
 from string import ascii_lowercase
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memeapp.media.pictures import Floats, Picture, Pixels
-from memeapp.ocr.paper import line_pixels, padded
+from memeapp.ocr.paper import line_pixels
 from memeapp.ocr.strips import Strip
+from memeapp.runtime.devices import Device
+from memeapp.runtime.padding import Padding
+from memeapp.runtime.shortlist import Shortlist
 from memeapp.store.manifest import Bundle
 from memeapp.store.network import Network
 
 LETTERS = f"{ascii_lowercase}'"
 FRAME = 8  # columns of a line for each of the network's answers
-_GPU_WIDTHS = (256, 512, 1024, 6400)  # a GPU plans anew for every shape, and batches equal ones
+_PADDING = Padding((256, 512, 1024, 6400), batch_pixels=32 * 4096)
 _LEAST_RIVAL = 0.02
 
 
@@ -28,7 +32,7 @@ class View:
 
     def of(self, picture: Picture, strip: Strip) -> Pixels:
         frames = max(4, round(self.stretch * strip.length / strip.height / FRAME))
-        return line_pixels(picture, strip, min(_GPU_WIDTHS[-1], FRAME * frames), self.height)
+        return line_pixels(picture, strip, min(_PADDING.sides[-1], FRAME * frames), self.height)
 
 
 QUICK, CAREFUL = View(32, 42), View(48, 44)
@@ -63,33 +67,37 @@ class Reading:
 
 
 class Recogniser:
-    def __init__(self, network: Network, bundle: Bundle) -> None:
-        self._network, self._kinds = network, bundle.settings["kinds"]
+    def __init__(self, bundle: Bundle, device: Device) -> None:
+        self._kinds = bundle.settings["kinds"]
         self._alphabet = ["", *bundle.file("alphabet.txt").read_text("utf-8").splitlines(), " "]
         cases = (LETTERS, f"{LETTERS[:-1].upper()}’")
         self._cases = [[self._alphabet.index(char) for char in case] for case in cases]
+        self._classes = np.arange(len(self._alphabet))
+        # The best four hold a glyph and its rival, even if no glyph and a space are among them.
+        self._shortlist = Shortlist([0, *np.ravel(self._cases), len(self._alphabet) - 1], best=4)
+        self._network = Network(bundle, "recogniser", device, _PADDING, self._shortlist)
 
     def read(self, picture: Picture, strips: Sequence[Strip], view: View) -> list[Reading]:
         crops = [view.of(picture, strip) for strip in strips]
-        answers = self._network.each([[self._shaped(crop)] for crop in crops])
+        answers = self._network.each([[crop] for crop in crops])
         return [
             self._reading(*(output[: crop.shape[1] // FRAME] for output in outputs))
             for crop, outputs in zip(crops, answers, strict=True)
         ]
 
-    def _shaped(self, crop: Pixels) -> Pixels:
-        if not self._network.batched:
-            return crop
-        return padded(crop, next(w for w in _GPU_WIDTHS if w >= crop.shape[1]), len(crop))
-
-    def _reading(self, frames: Floats, kinds: Floats) -> Reading:
-        lower, upper = self._cases
+    def _reading(self, *outputs: Floats) -> Reading:
+        if len(outputs) == 2:
+            (frames, kinds), classes = outputs, self._classes
+        else:
+            kinds, (frames, classes) = outputs[0], self._shortlist.table(*outputs[1:])
+        lower, upper = classes.searchsorted(self._cases)
         letters = np.hstack([frames[:, lower] + frames[:, upper], frames[:, [-1, 0]]])
-        return Reading(self._glyphs(frames), letters, dict(zip(self._kinds, kinds.T, strict=True)))
+        glyphs = self._glyphs(frames, classes)
+        return Reading(glyphs, letters, dict(zip(self._kinds, kinds.T, strict=True)))
 
-    def _glyphs(self, frames: Floats) -> list[Glyph]:
-        """Greedy CTC decoding of (frames, alphabet) probabilities; the last class is the space."""
-        best, last = frames.argmax(1), len(self._alphabet) - 1
+    def _glyphs(self, frames: Floats, classes: NDArray[np.intp]) -> list[Glyph]:
+        """Greedy CTC decoding of (frames, classes) probabilities; the last class is the space."""
+        best, last = frames.argmax(1), len(classes) - 1
         scores = frames[np.arange(len(best)), best].tolist()
         spaces = np.maximum(frames[:, last], 0.5 * (best == last)).tolist()
         starts = np.flatnonzero(np.diff(best, prepend=-1)).tolist()
@@ -99,10 +107,13 @@ class Recogniser:
                 peak = max(range(start, end), key=scores.__getitem__)
                 after = glyphs[-1].frame + 1 if glyphs else len(best)
                 space = max(spaces[after : max(peak, after + 1)], default=0.0)
-                rival = self._rival(frames[peak]) if scores[peak] < 1 - _LEAST_RIVAL else ""
-                glyphs.append(Glyph(self._alphabet[best[start]], scores[peak], space, peak, rival))
+                other = _rival(frames[peak]) if scores[peak] < 1 - _LEAST_RIVAL else 0
+                char, rival = self._alphabet[classes[best[start]]], self._alphabet[classes[other]]
+                glyphs.append(Glyph(char, scores[peak], space, peak, rival))
         return glyphs
 
-    def _rival(self, chances: Floats) -> str:
-        likely = 1 + np.flatnonzero(chances[1:-1] > _LEAST_RIVAL)
-        return self._alphabet[likely[chances[likely].argsort()[-2]]] if len(likely) > 1 else ""
+
+def _rival(chances: Floats) -> int:
+    """The column of the second most likely character, or that of no glyph."""
+    likely = 1 + np.flatnonzero(chances[1:-1] > _LEAST_RIVAL)
+    return int(likely[chances[likely].argsort()[-2]]) if len(likely) > 1 else 0

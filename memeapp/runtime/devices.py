@@ -25,6 +25,7 @@ _PROVIDERS = {
     "cuda": "CUDAExecutionProvider",
     "webgpu": "WebGpuExecutionProvider",
 }
+_CUDA_OPTIONS = {"cudnn_conv_algo_search": "HEURISTIC"}  # the default times every algorithm
 _WEBGPU_OPTIONS = {"powerPreference": "high-performance", "enableMatmulFp32Accumulation": "1"}
 _WEBGPU_TURN = threading.Lock()
 # y = MatMulInteger(uint8[8,64] a, int8[64,8] b), ready-made: importing onnx would slow every start.
@@ -76,8 +77,7 @@ class Device:
         name = self.name
         providers: list[Any] | None = [_PROVIDERS["cpu"]]
         if name == "cuda":
-            # The default search benchmarks convolutions anew for every width of text line.
-            providers = [(_PROVIDERS["cuda"], {"cudnn_conv_algo_search": "HEURISTIC"})]
+            providers = [(_PROVIDERS["cuda"], _CUDA_OPTIONS)]
         elif name == "webgpu":
             options.add_provider_for_devices([_webgpu_adapter()], _WEBGPU_OPTIONS)
             model, providers = _for_webgpu(model), None

@@ -1,41 +1,55 @@
 """One ONNX network of a bundle, safe to call from many threads."""
 
+import math
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import onnxruntime as ort
 from numpy.typing import NDArray
 
+from memeapp.runtime.batching import Arrays as Arrays
+from memeapp.runtime.batching import Batcher, Shapes, shapes_of
 from memeapp.runtime.devices import CPU, Device, cause_of
+from memeapp.runtime.padding import INSIDE, Padding, mask_padding
+from memeapp.runtime.shortlist import Shortlist
 from memeapp.runtime.workers import shared
 from memeapp.schema.errors import DeviceError
 from memeapp.store.checks import check
 from memeapp.store.manifest import Bundle
 from memeapp.store.store import recipe
 
-Arrays = Sequence[NDArray[Any]]
-_LARGEST_BATCH = 16  # a long line's answer alone is 10 MB
+_LARGEST_BATCH = 16
 
 
 class Network:
     """Takes and gives one example's arrays, without a batch axis.
 
     On a CPU each example runs alone, so its answer cannot depend on its neighbours. On a GPU,
-    examples of one shape that arrive while it is busy run together as its next batch. If the
-    GPU fails, the CPU takes over that work and all that follows.
+    examples run in batches. If the GPU fails, the CPU takes over that work and all that follows.
+
+    padding: on a GPU, the answer goes on past the picture, and the caller cuts it off.
+    shortlist: a GPU leaves out the first output, and gives the shortlist's after the others.
     """
 
-    def __init__(self, bundle: Bundle, name: str, device: Device = CPU) -> None:
+    def __init__(
+        self,
+        bundle: Bundle,
+        name: str,
+        device: Device = CPU,
+        padding: Padding | None = None,
+        shortlist: Shortlist | None = None,
+    ) -> None:
         self._bundle, self._name = bundle, name
+        self._padding, self._shortlist = padding, shortlist
         self._device = device if device.build in bundle.manifest.networks[name] else CPU
         self._gpu = self._checked_on_gpu() if self._device.build == "gpu" else None
         self._cpu: ort.InferenceSession | None = None
-        self._waiting: list[tuple[Arrays, Future[Arrays]]] = []
-        self._queue_lock, self._device_lock, self._loading = (threading.Lock() for _ in range(3))
+        self._batchers: dict[Shapes, Batcher] = {}
+        self._lock = threading.Lock()
         self._inputs = [value.name for value in (self._gpu or self._on_cpu()).get_inputs()]
 
     @property
@@ -50,65 +64,83 @@ class Network:
         return self.each([example])[0]
 
     def each(self, examples: Sequence[Arrays]) -> list[Arrays]:
-        if not self.batched:
-            return self._one_by_one(examples)
-        jobs: list[tuple[Arrays, Future[Arrays]]] = [(example, Future()) for example in examples]
-        with self._queue_lock:
-            self._waiting += jobs
-        with self._device_lock:
-            if not all(answer.done() for _, answer in jobs):
-                self._run_waiting()
-        return [answer.result() for _, answer in jobs]
-
-    def _run_waiting(self) -> None:
-        with self._queue_lock:
-            jobs, self._waiting = self._waiting, []
-        by_shape = defaultdict(list)
-        for job in jobs:
-            by_shape[tuple(array.shape for array in job[0])].append(job)
-        for alike in by_shape.values():
-            for start in range(0, len(alike), _LARGEST_BATCH):
-                examples, answers = zip(*alike[start : start + _LARGEST_BATCH], strict=True)
-                try:
-                    for answer, outputs in zip(answers, self._together(examples), strict=True):
-                        answer.set_result(outputs)
-                except Exception as error:  # each waiting thread raises it for its own meme
-                    for answer in answers:
-                        answer.set_exception(error)
-
-    def _together(self, examples: Sequence[Arrays]) -> list[Arrays]:
-        if self._gpu and self.batched:
+        if self.batched:
             try:
-                with self._device.turn:
-                    answers = self._run(self._gpu, examples)
-                if not all(np.isfinite(outputs[0]).all() for outputs in answers):
-                    raise DeviceError("its answer is not a number")
-                return answers
-            except Exception as error:  # ONNX Runtime's own errors share no narrower base
-                self._device.fall_back(self._failure(error))
-        return self._one_by_one(examples)
+                return self._in_batches(examples)
+            except DeviceError as error:
+                self._device.fall_back(str(error))
+        return shared(self._alone, examples)
 
-    def _one_by_one(self, examples: Sequence[Arrays]) -> list[Arrays]:
-        return shared(lambda example: self._run(self._on_cpu(), [example])[0], examples)
+    def _alone(self, example: Arrays) -> Arrays:
+        feed = {name: array[None] for name, array in zip(self._inputs, example, strict=True)}
+        return [output[0] for output in self._on_cpu().run(None, feed)]
 
-    def _run(self, session: ort.InferenceSession, examples: Sequence[Arrays]) -> list[Arrays]:
-        feed = dict(zip(self._inputs, map(np.stack, zip(*examples, strict=True)), strict=True))
-        return list(zip(*session.run(None, feed), strict=True))
+    def _in_batches(self, examples: Sequence[Arrays]) -> list[Arrays]:
+        if self._padding:
+            examples = [self._padding.padded(*example) for example in examples]
+        places = defaultdict(list)
+        for place, example in enumerate(examples):
+            places[self._batcher(example)].append(place)
+        answers = {}
+        for batcher, alike in places.items():
+            answers.update(zip(alike, batcher.submit([examples[n] for n in alike]), strict=True))
+        return [answers[place].result() for place in range(len(examples))]
+
+    def _batcher(self, example: Arrays) -> Batcher:
+        """cuDNN plans anew when a session's input changes in shape or number, so each has its own."""
+        fixed = self._padding if self._device.name == "cuda" else None
+        key = shapes_of(example) if fixed else ()
+        with self._lock:
+            if key not in self._batchers:
+                if fixed:
+                    size = max(1, fixed.batch_pixels // math.prod(key[0][:2]))
+                    run = partial(self._together, cache(self._on_gpu), size)
+                else:
+                    size, run = _LARGEST_BATCH, partial(self._together, lambda: self._gpu, 0)
+                self._batchers[key] = Batcher(run, size)
+            return self._batchers[key]
+
+    def _together(
+        self, load: Callable[[], ort.InferenceSession], least: int, examples: Sequence[Arrays]
+    ) -> list[Arrays]:
+        filled = [*examples, *[examples[0]] * (least - len(examples))]
+        inputs = [*self._inputs, INSIDE] if self._padding else self._inputs
+        feed = dict(zip(inputs, map(_stacked, zip(*filled, strict=True)), strict=True))
+        try:
+            session = load()
+            wanted = [o.name for o in session.get_outputs()[1:]] if self._shortlist else None
+            with self._device.turn:
+                outputs = [output[: len(examples)] for output in session.run(wanted, feed)]
+            if not np.isfinite(outputs[0]).all():
+                raise DeviceError("its answer is not a number")
+        except Exception as error:  # ONNX Runtime's own errors share no narrower base
+            raise DeviceError(self._failure(error)) from error
+        return list(zip(*outputs, strict=True))
 
     def _on_cpu(self) -> ort.InferenceSession:
         if self._cpu is None:
-            with self._loading:
+            with self._lock:
                 self._cpu = self._cpu or CPU.session(self._bundle.file(f"{self._name}.cpu.onnx"))
         return self._cpu
 
+    def _on_gpu(self) -> ort.InferenceSession:
+        file = self._bundle.file(f"{self._name}.gpu.onnx")
+        if not (self._padding or self._shortlist):
+            return self._device.session(file)
+        import onnx
+
+        model = onnx.load_model_from_string(file.read_bytes())
+        if self._padding:
+            mask_padding(model)
+        if self._shortlist:
+            self._shortlist.add_to(model)
+        return self._device.session(model.SerializeToString())
+
     def _checked_on_gpu(self) -> ort.InferenceSession | None:
         """A GPU that was asked for by name must pass. One that "auto" chose may fall back."""
-        file, shipped = (
-            self._bundle.file(f"{self._name}.gpu.onnx"),
-            recipe(*self._bundle.manifest.id),
-        )
+        shipped = recipe(*self._bundle.manifest.id)
         try:
-            session = self._device.session(file)
+            session = self._on_gpu()
             if shipped and shipped.manifest.fingerprint == self._bundle.manifest.assembled_from:
                 with self._device.turn:
                     check(session, shipped, self._name)
@@ -121,3 +153,9 @@ class Network:
 
     def _failure(self, error: Exception) -> str:
         return f'{self._device.name} failed on "{self._bundle.manifest.name}": {cause_of(error)}.'
+
+
+def _stacked(arrays: Arrays) -> NDArray[Any]:
+    """`np.stack`, which would give up the GIL, and queue for it, once for each array."""
+    joined = b"".join(np.ascontiguousarray(array).data for array in arrays)
+    return np.frombuffer(joined, arrays[0].dtype).reshape(len(arrays), *arrays[0].shape)

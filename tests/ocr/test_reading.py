@@ -5,7 +5,6 @@ import pytest
 from PIL import Image, ImageFilter, ImageOps
 
 from memeapp import Analyzer, MemeappError
-from memeapp.store.network import Network
 from tests.samples import CAPTION, EXAMPLES, card, kitten, needs_tesseract, write
 
 
@@ -83,23 +82,6 @@ def test_a_border_moves_the_boxes_and_changes_nothing_else(reader, picture, colo
 @pytest.mark.parametrize(("text", "size"), [("HELL", 60), ("NO", 240), ("I WIN", 40), ("hi", 30)])
 def test_a_word_alone_on_a_page_is_read(reader, text, size):
     assert reader.analyze(write(card(""), text, (300, 150), size)).text.value == text
-
-
-def test_a_gpu_gets_a_few_fixed_shapes_and_the_same_captions(monkeypatch):
-    shapes, each = set(), Network.each
-
-    def watched(network, examples):
-        shapes.update(pixels.shape[:2] for (pixels,) in examples)
-        return each(network, examples)
-
-    monkeypatch.setattr(Network, "batched", True)
-    monkeypatch.setattr(Network, "each", watched)
-    reader, words = Analyzer(only="text", device="cpu"), CAPTION.split()
-    for count in range(1, 5):
-        text = " ".join(words[:count])
-        picture = write(kitten().resize((480 + 30 * count, 400)), text, (260, 350), 36, "white")
-        assert reader.analyze(picture).text.value == text
-    assert {side for shape in shapes for side in shape} <= {32, 48, 256, 512, 448, 704}
 
 
 @needs_tesseract

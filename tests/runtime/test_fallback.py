@@ -33,7 +33,7 @@ class Faulty(Device):
             outputs = real.run(names, feed)
             return self.fault(outputs) if self.fault else outputs
 
-        return SimpleNamespace(run=run, get_inputs=real.get_inputs)
+        return SimpleNamespace(run=run, get_inputs=real.get_inputs, get_outputs=real.get_outputs)
 
 
 def reader_on(device):
