@@ -1,4 +1,4 @@
-"""Second opinions on a run's memes, once all their fast results are out."""
+"""Second opinions in a result file, once it has all the fast results."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -8,8 +8,7 @@ from typing import Any
 
 from memeapp.batch.amending import Amendment
 from memeapp.batch.formats import Stored
-from memeapp.batch.holding import Holding
-from memeapp.batch.inputs import Item
+from memeapp.batch.inputs import Inputs, Item
 from memeapp.batch.output import Output
 from memeapp.batch.runner import Batch
 from memeapp.opinions.cells import opinion_in
@@ -28,28 +27,21 @@ class Following:
         """`items` are by place, as a table writes it."""
         self.round, self._batch, self._items = round_, batch, items
 
-    def complete(self, holding: Holding) -> None:
-        """For a stream: the chosen results stay held, with their replies, and the others go out."""
-        items, chosen = list(self._items.values()), self.round.choose(holding.needs)
-        holding.release(holding.held.keys() - chosen)
-        cases = ((index, self._case(items[index], holding[index])) for index in chosen)
-        with closing(self.round.ask(cases)) as replies:
-            for index, _, result in replies:
-                holding[index] = result
-
     def amend(self, output: Output) -> None:
-        """For a file: the results of this run's memes, with those that an earlier run wrote."""
+        """The results of this run's memes, with those that an earlier run wrote."""
         needs = [_need(each.row) if self._item(each) else math.nan for each in output.written()]
         chosen: dict[int, Any] = dict.fromkeys(self.round.choose(needs))
         for index, stored in enumerate(output.written()):
             if index in chosen and not self.round.is_answered(opinion_in(stored.row)):
                 chosen[index] = self._item(stored), _slim(stored)
 
+        inputs = self._batch.inputs
+
         def cases() -> Iterator[tuple[int, Case]]:
             for index, (item, result) in (pair for pair in chosen.items() if pair[1]):
                 is_whole = bool(result.frames)  # a table has no scenes, and escapes its captions
                 judged = result if is_whole else self._batch.recall(item)
-                yield index, self._case(item, replace(judged, sha256=result.sha256))
+                yield index, case_of(item, replace(judged, sha256=result.sha256), inputs)
 
         amendments = {}
         try:
@@ -63,14 +55,15 @@ class Following:
     def _item(self, stored: Stored) -> Item | None:
         return self._items.get(stored.row.get("path") or "")
 
-    def _case(self, item: Item, result: Analysis) -> Case:
-        def picture() -> bytes | str:
-            content, sha256 = self._batch.inputs.meme(item)
-            if sha256 != result.sha256:
-                raise NoAnswer("the file has changed since it was analysed.")
-            return content
 
-        return Case(result, picture, item.text)
+def case_of(item: Item, result: Analysis, inputs: Inputs) -> Case:
+    def picture() -> bytes | str:
+        content, sha256 = inputs.meme(item)
+        if sha256 != result.sha256:
+            raise NoAnswer("the file has changed since it was analysed.")
+        return content
+
+    return Case(result, picture, item.text)
 
 
 def _need(row: Mapping[str, Any]) -> float:

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from filelock import FileLock, Timeout
+from tqdm import tqdm
 
 from memeapp.batch.amending import Amendments
 from memeapp.batch.columns import column_types, flat, printable
@@ -41,10 +42,10 @@ class Output:
     """Where a run's results go. What it holds stays untouched until `start`."""
 
     known: Sequence[Known] = ()
-    on_screen = False
     resumable = True  # then results record where their files really are
     replaces = False  # `start` erases earlier results
     can_amend = False  # it has `written` and `amend`
+    is_for_people = False  # a printed table, which has `add`
 
     def check(self, edits: Edits, adds: bool) -> None:
         """Refuses, before any work is done, what it cannot take."""
@@ -53,6 +54,10 @@ class Output:
         """Called once, when the first result is ready or there is nothing to do."""
 
     def write(self, result: Analysis) -> None:
+        raise NotImplementedError
+
+    def add(self, text: str) -> None:
+        """Lines that are no result."""
         raise NotImplementedError
 
     def written(self) -> Iterator[Stored]:
@@ -72,13 +77,18 @@ class Stream(Output):
     resumable = False
 
     def __init__(self, file: IO[bytes], lines: Lines) -> None:
-        self._file, self._lines, self.on_screen = file, lines, file.isatty()
+        self._file, self._lines, self.is_for_people = file, lines, lines.name == "table"
+        self._beside_progress = tqdm.external_write_mode if file.isatty() else nullcontext
 
     def start(self, edits: Edits) -> None:
-        _write_all(self._file, self._lines.header())
+        self.add(self._lines.header())
 
     def write(self, result: Analysis) -> None:
-        _write_all(self._file, self._lines.line(result))
+        self.add(self._lines.line(result))
+
+    def add(self, text: str) -> None:
+        with self._beside_progress():
+            _write_all(self._file, text)
 
 
 class LinesFile(Output):
@@ -87,7 +97,7 @@ class LinesFile(Output):
     def __init__(self, path: Path, format_: str, run: Run, overwrite: bool) -> None:
         self.path, self._lines = path, Lines(format_, run.custom, run.metadata)
         self._file: IO[bytes] | None = None
-        self.can_amend = format_ != "table"
+        self.is_for_people, self.can_amend = format_ == "table", format_ != "table"
         self.replaces = overwrite and _filled(path)
         self._fresh = overwrite or self._holds_no_result()
         if not self._fresh:
@@ -105,8 +115,11 @@ class LinesFile(Output):
             _write_all(self._file, self._lines.header())
 
     def write(self, result: Analysis) -> None:
+        self.add(self._lines.line(result))
+
+    def add(self, text: str) -> None:
         assert self._file
-        _write_all(self._file, self._lines.line(result))
+        _write_all(self._file, text)
 
     def written(self) -> Iterator[Stored]:
         self.close(True)

@@ -73,15 +73,16 @@ def run(options: Namespace) -> int:
             plan.done += not paths and any(not each.place for each in output.known)
             output.check(plan.edits, adds=bool(plan.todo) or not (paths or plan.done))
             items = batch.with_comparisons(plan.todo)
+        # A collection gets its opinions after its metadata.
+        is_followed = not collects and bool(paths or output.is_for_people)
         if paths:
             results = _results(options, pipeline, batch, opinions.noted(items), output.resumable)
         else:
             beside = pipeline.beside(options.post)
             result = None if plan.done else beside.analyze(None, options.text or "")
-            results = iter(opinions.of_text(result))
+            results = iter([result] if result and is_followed else opinions.of_text(result))
         stamped = (replace(result, options=stamp) for result in results)
         total = len(items) if isinstance(items, list) else None
-        is_followed = paths and not collects  # a collection gets its opinions after its metadata
         with opinions.following(output, batch, total) if is_followed else nullcontext(output) as to:
             counts = _write(stamped, to, plan.edits, total)
     notes = [
@@ -249,11 +250,9 @@ def _write(
     ) as bar:
         try:
             first = _first(results, output)
-            with bar.external_write_mode() if output.on_screen else nullcontext():
-                output.start(edits)
+            output.start(edits)
             for result in chain(first, results):
-                with bar.external_write_mode() if output.on_screen else nullcontext():
-                    output.write(result)
+                output.write(result)
                 counts["analysed"] += 1
                 counts["failed"] += result.status != "ok"
                 counts["unlike"] += any(note.startswith(UNLIKE) for note in result.notes)

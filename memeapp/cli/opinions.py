@@ -1,6 +1,5 @@
 """The second opinions of `memeapp analyze`. Without a model, each step does nothing."""
 
-import math
 import sys
 from argparse import Namespace
 from collections.abc import Container, Iterable, Iterator
@@ -11,12 +10,14 @@ from typing import Any
 
 from tqdm import tqdm
 
+from memeapp.batch.appendix import Appendix
 from memeapp.batch.columns import printable
 from memeapp.batch.holding import Holding
 from memeapp.batch.inputs import Item
-from memeapp.batch.opinions import Following
+from memeapp.batch.opinions import Following, case_of
 from memeapp.batch.output import Output
 from memeapp.batch.runner import Batch
+from memeapp.batch.waiting import Waiting
 from memeapp.cli import say
 from memeapp.collection.database import Database
 from memeapp.collection.opinions import ask_about
@@ -41,11 +42,12 @@ class Opinions:
     def __init__(self, options: Namespace, large: LargeModel | None) -> None:
         self._round, self._text = round_for(options, large), options.text
         self._items: dict[str, Item] = {}  # by place, as a table writes it
+        self._sources: dict[str | None, Item] = {}
 
     def note(self, items: Iterable[Item]) -> None:
         """Memes of this run, whether or not they are done already."""
-        if self._round:
-            self._items |= {printable(item.place): item for item in items}
+        for item in items if self._round else ():
+            self._items[printable(item.place)] = self._sources[item.source] = item
 
     def noted(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:
@@ -63,25 +65,33 @@ class Opinions:
 
     @contextmanager
     def following(self, output: Output, batch: Batch, total: int | None) -> Iterator[Output]:
-        """Where the fast results go. A file is then amended, and a stream gets each result once."""
-        if self._round is None:
+        """Where the fast results go, for their opinions to follow."""
+        if (round_ := self._round) is None:
             yield output
             return
-        following = Following(self._round, batch, self._items)
         if output.can_amend:
             yield output
-            with _progress(self._round):
-                following.amend(output)
+            with _progress(round_):
+                Following(round_, batch, self._items).amend(output)
             return
-        most = math.inf if total is None else self._round.budget.count(total)
+
+        def case(result: Analysis) -> Case:
+            item = self._sources.get(result.source)
+            return case_of(item, result, batch.inputs) if item else Case(result, None, self._text)
+
         with TemporaryFile() as scratch:
-            holding = Holding(output, most, scratch)
+            to: Appendix | Holding = (
+                Appendix(output, round_, case, Waiting(scratch))
+                if output.is_for_people
+                else Holding(output, round_, case, Waiting(scratch), total)
+            )
             try:
-                yield holding
-                with _progress(self._round):
-                    following.complete(holding)
-            finally:
-                holding.release(holding.held)
+                yield to
+                with _progress(round_):
+                    to.finish()
+            except BaseException:
+                to.close(complete=False)
+                raise
 
     def finish(self, collection: Path | None) -> None:
         if (round_ := self._round) is None:
@@ -108,7 +118,7 @@ def _progress(round_: Round) -> Iterator[Any]:
         bar.total = round_.chosen
         bar.update(round_.done - bar.n)
 
-    interval = 0.2 if sys.stderr.isatty() else 10
-    with tqdm(unit=" opinions", mininterval=interval, delay=interval, leave=False) as bar:
+    interval, delay = (0.2, 0) if sys.stderr.isatty() else (10, 10)
+    with tqdm(unit=" opinions", mininterval=interval, delay=delay, leave=False) as bar:
         round_.watch = show
         yield bar

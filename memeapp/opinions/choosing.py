@@ -1,6 +1,7 @@
 """Which memes are worth a second opinion, and in what order."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ from memeapp.schema.results import Analysis
 from memeapp.verdicts.risk import is_in_doubt
 
 _DOUBT = 0.15  # of risk, which an unsure meme is moved forward by
+_PRIOR = (0.1, 0.3, 0.5, 0.7, 0.9)  # needs that a stream's first memes are compared with
+_RECENT = 1000  # memes
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,32 @@ class Budget:
         """The places of the memes to ask about, the neediest first. NaN is never among them."""
         needs = np.asarray(needs, float)
         return np.argsort(-needs, kind="stable")[: self.count(int(np.sum(~np.isnan(needs))))]
+
+
+class Chooser:
+    """Chooses memes as they come, by how each compares with the recent ones.
+
+    It never passes the share: of the `total`, or if that is unknown, of the memes so far.
+    A time does not lift the default share, as then every meme would wait for the first answers.
+    """
+
+    def __init__(self, budget: Budget, total: int | None) -> None:
+        self._share = SHARE if budget.share is None else budget.share
+        self._total, self._seen, self._taken = total, 0, 0
+        self._recent = deque(_PRIOR, _RECENT)
+
+    def takes(self, need: float) -> bool:
+        if math.isnan(need):
+            self._total = self._total and self._total - 1
+            return False
+        self._seen += 1
+        self._recent.append(need)
+        room = Budget(self._share).count(self._total or self._seen) - self._taken
+        wanted = room / (self._total - self._seen + 1) if self._total else self._share
+        needier = sum(other > need for other in self._recent) / len(self._recent)
+        is_taken = room > 0 and needier < wanted
+        self._taken += is_taken
+        return is_taken
 
 
 def need(risk: ArrayLike, unsure: ArrayLike, listed: ArrayLike) -> NDArray[np.float64]:

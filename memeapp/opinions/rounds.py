@@ -31,6 +31,7 @@ class Round:
     failed: int = 0
     failure: str = ""  # the last one
     stopped: str = "it was stopped"  # why some were not asked
+    _is_stopped: bool = False
 
     @property
     def done(self) -> int:
@@ -49,16 +50,26 @@ class Round:
         self.earlier += has_it
         return has_it
 
-    def ask(self, cases: Iterable[tuple[Key, Case]]) -> Generator[tuple[Key, Reply, Analysis]]:
-        """Each reply as it comes, and the result with it. A server that keeps failing ends it."""
-        deadline, faults = time.monotonic() + (self.budget.seconds or math.inf), 0
+    def stop(self) -> None:
+        """From any thread."""
+        self._is_stopped = True
+
+    def ask(
+        self, cases: Iterable[tuple[Key, Case] | None]
+    ) -> Generator[tuple[Key, Reply, Analysis]]:
+        """Each reply as it comes, and the result with it. A server that keeps failing ends it.
+
+        None among the cases means that the next is not there yet. The time runs from the first.
+        """
+        deadline, seconds, faults = math.inf, self.budget.seconds or math.inf, 0
         left, running = iter(cases), dict[Future[Reply], tuple[Key, Case]]()
         try:
-            while faults < AT_ONCE and time.monotonic() < deadline:
+            while faults < AT_ONCE and time.monotonic() < deadline and not self._is_stopped:
                 self.watch(self)
-                if asked := len(running) < AT_ONCE and next(left, None):
+                if asked := len(running) < AT_ONCE and next(left, False):
+                    deadline = min(deadline, time.monotonic() + seconds)
                     running[self.large.start(asked[1])] = asked
-                elif not running:
+                elif asked is False and not running:
                     return
                 for done in wait(running, 0 if asked else 0.2, FIRST_COMPLETED).done:
                     reply, (key, case) = done.result(), running.pop(done)
@@ -66,7 +77,8 @@ class Round:
                     if not reply.was_kept:
                         faults = faults + 1 if isinstance(reply.problem, ServerFault) else 0
                     yield key, reply, reply.given_to(case.result)
-            self.stopped = "the time was up" if faults < AT_ONCE else "the server kept failing"
+            if not self._is_stopped:
+                self.stopped = "the time was up" if faults < AT_ONCE else "the server kept failing"
             for unfinished, (key, case) in running.items():
                 late = Reply(self.large.name, problem=NoAnswer(f"{self.stopped}."))
                 reply = late if unfinished.cancel() else unfinished.result()

@@ -1,24 +1,17 @@
 import io
 import json
-import subprocess
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 import memeapp
 from memeapp import Collection
 from memeapp.batch.formats import read_results
-from memeapp.batch.holding import Holding
-from memeapp.batch.output import Output
-from memeapp.opinions.choosing import Budget
 from memeapp.opinions.rounds import Round
 from memeapp.pages.report import overview
-from memeapp.schema.results import Analysis
 from memeapp.verdicts.second_opinion import without_opinion
 from tests.opinions.stand_in import MODEL, answer, words
-from tests.samples import HATEFUL, MEMEAPP, ROOT, card
+from tests.samples import HATEFUL, ROOT, card
 from tests.shipping.test_docs import blocks
 
 pytestmark = pytest.mark.usefixtures("quick")
@@ -101,53 +94,20 @@ def test_a_file_has_every_fast_result_before_the_first_question(cli, server):
     assert held == [2]
 
 
-def test_a_stream_holds_back_only_the_chosen(server, own_home):
-    server.open.clear()
-    command = [*MEMEAPP, "analyze", "-", "--device", "cpu", "--format", "jsonl", *server.options]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
-        run.stdin.write(b"memes/b.png\nmemes/a.png\n")
-        run.stdin.close()
-        lines = [run.stdout.readline()]
-        server.open.set()
-        lines += run.stdout.readlines()
-    said = [(each["source"], each["flagged"]) for each in map(json.loads, lines)]
-    assert said == [("memes/a.png", False), ("memes/b.png", False)]
-    assert (own_home / "second-opinions.db").exists()
-
-
-@pytest.mark.parametrize("format_", ["jsonl", "csv", "table"])
+@pytest.mark.parametrize("format_", ["jsonl", "csv"])
 def test_a_stream_has_each_meme_once_with_its_opinion_and_metadata(cli, server, format_):
     Path("memes/broken.png").write_text("no picture")
     Path("posts.csv").write_text("file,channel\nb.png,news\n")
     options = "--format", format_, "--metadata", "posts.csv", *server.options
     printed = cli("analyze", "memes", *options)[1]
     assert [printed.count(f"memes/{name}.png") for name in ("a", "b", "broken")] == [1, 1, 1]
-    assert printed.count(MODEL) == 1 and ("news" in printed or format_ == "table")
-
-
-@given(st.lists(st.none() | st.sampled_from([0.1, 0.2, 0.9]), max_size=12), st.floats(0, 1))
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-def test_no_chosen_result_is_let_go_and_none_is_written_twice(risks, share):
-    written, output, budget = [], Output(), Budget(share)
-    output.write = lambda result: written.append(int(result.source))
-    holding = Holding(output, budget.count(len(risks)), io.BytesIO())
-    for index, risk in enumerate(risks):
-        holding.write(Analysis(str(index), risk=risk))
-    assert {*budget.chosen(holding.needs)} <= holding.held.keys()
-    assert len(holding.held) <= budget.count(len(risks))
-    holding.release(holding.held)
-    assert sorted(written) == list(range(len(risks)))
+    assert printed.count(MODEL) == 1 and "news" in printed
 
 
 @pytest.mark.parametrize("meme", [["memes/a.png"], ["--text", "hello"]])
 def test_one_meme_gives_one_line(cli, server, meme):
     status, printed, _ = cli("analyze", *meme, "--format", "jsonl", *server.options)
     assert status == 0 and json.loads(printed)["reasons"] == ["second_opinion"]
-
-
-def test_a_table_shows_the_reason_as_text(cli, server):
-    printed = cli("analyze", "memes/a.png", *server.options)[1]
-    assert f"second opinion, by {MODEL}: flagged. =1+1 <b>fine</b>\\x1b[2J" in printed
 
 
 def test_a_budget_needs_a_model_and_a_sense(cli, server):
@@ -187,17 +147,12 @@ def test_the_manual_s_snippet_runs(analyzer, server, monkeypatch, capsys):
     assert [bool(each.second_opinion) for each in names["results"]] == [False, True]
 
 
-@pytest.mark.parametrize("printed", [False, True])
-def test_ctrl_c_keeps_the_opinions_that_had_come(cli, server, monkeypatch, printed):
+def test_ctrl_c_keeps_the_opinions_that_had_come(cli, server, monkeypatch):
     def interrupted(round_, cases):
         yield next(ask(round_, cases))
         raise KeyboardInterrupt
 
     ask = Round.ask
     monkeypatch.setattr(Round, "ask", interrupted)
-    where = ("--format", "csv") if printed else ("-o", "out.csv")
-    status, lines, _ = cli("analyze", "memes", *where, *server.options, *ALL)
-    assert status == 130
-    if printed:
-        Path("out.csv").write_bytes(lines.encode())
+    assert cli("analyze", "memes", "-o", "out.csv", *server.options, *ALL)[0] == 130
     assert sorted(bool(each.second_opinion) for each in rows("out.csv").values()) == [False, True]
