@@ -112,7 +112,8 @@ class Analyzer:
         return self._pipeline.revise(analysis, text)
 
     def _consult(self, **asking: Any) -> None:
-        self._asking, self._large = asking, LargeModel.given(self._pipeline.store.home, **asking)
+        self._asking = asking
+        self._large = LargeModel.given(self._pipeline.store.home, **asking, pipeline=self._pipeline)
         if self._large:
             check_judged(self._pipeline.options)
 

@@ -57,7 +57,7 @@ class Holding(Output):
         self._asking.result()
 
     def _ask(self) -> None:
-        cases = (result and (None, self._case_of(result)) for result in self._coming())
+        cases = ((None, self._case_of(each)) if each else None for each in self._coming())
         with closing(self._round.ask(cases)) as replies:
             for _, _, result in replies:
                 self._let_go(result)

@@ -40,7 +40,7 @@ def round_for(options: Namespace, large: LargeModel | None) -> Round | None:
 
 class Opinions:
     def __init__(self, options: Namespace, large: LargeModel | None) -> None:
-        self._round, self._text = round_for(options, large), options.text
+        self._round, self._text = round_for(options, large), options.text or ""
         self._items: dict[str, Item] = {}  # by place, as a table writes it
         self._sources: dict[str | None, Item] = {}
 

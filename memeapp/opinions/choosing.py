@@ -14,7 +14,7 @@ from memeapp.schema.results import Analysis
 from memeapp.verdicts.risk import is_in_doubt
 
 _DOUBT = 0.15  # of risk, which an unsure meme is moved forward by
-_PRIOR = (0.1, 0.3, 0.5, 0.7, 0.9)  # needs that a stream's first memes are compared with
+_PRIOR = (0.01, 0.03, 0.1, 0.3, 0.7)  # what a stream's first needs are compared with; most are low
 _RECENT = 1000  # memes
 
 

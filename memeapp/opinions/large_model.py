@@ -6,7 +6,7 @@ import json
 import os
 import threading
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,8 @@ from memeapp.opinions.kept import KeptAnswers
 from memeapp.opinions.policy import read_policy
 from memeapp.opinions.question import Case, NoAnswer, instructions, message, read_answer
 from memeapp.opinions.server import Server, ServerFault
-from memeapp.schema.errors import InputError, UsageError
+from memeapp.pipeline.pipeline import Pipeline
+from memeapp.schema.errors import MemeappError, UsageError
 from memeapp.schema.results import Analysis, SecondOpinion
 from memeapp.schema.tasks import needs_review
 from memeapp.verdicts.second_opinion import unanswered, with_opinion
@@ -45,6 +46,7 @@ class LargeModel:
     server: Server
     policy: str | None
     kept: KeptAnswers
+    pipeline: Pipeline | None = field(default=None, compare=False)  # to read a caption with
 
     @classmethod
     def given(
@@ -53,6 +55,7 @@ class LargeModel:
         second_opinion: str | None,
         second_opinion_url: str | None,
         policy: str | os.PathLike[str] | None,
+        pipeline: Pipeline | None = None,
     ) -> "LargeModel | None":
         """None unless a model is named."""
         model, url = second_opinion, second_opinion_url
@@ -63,7 +66,8 @@ class LargeModel:
                 )
             return None
         rules = None if policy is None else read_policy(policy)
-        return cls(Server.given(model, url), rules, KeptAnswers(home / "second-opinions.db"))
+        kept = KeptAnswers(home / "second-opinions.db")
+        return cls(Server.given(model, url), rules, kept, pipeline)
 
     @property
     def name(self) -> str:
@@ -84,8 +88,8 @@ class LargeModel:
     def start(self, case: Case) -> Future[Reply]:
         """Reads the picture on this thread. Cancelling the future hangs up on the server."""
         try:
-            content = message(case)
-        except (NoAnswer, InputError) as problem:
+            content = message(self._captioned(case))
+        except MemeappError as problem:
             failed = Future[Reply]()
             failed.set_result(Reply(self.name, problem=problem))
             return failed
@@ -96,6 +100,16 @@ class LargeModel:
         line = _line(os.getpid(), self.server.url)
         work = self._reply(line, messages, case.picture is not None)
         return asyncio.run_coroutine_threadsafe(work, line.loop)
+
+    def _captioned(self, case: Case) -> Case:
+        """A result has no caption if `only` left the text out, so the picture is read again."""
+        if case.result.text or case.caption is not None:
+            return case
+        if case.picture is None or self.pipeline is None:
+            raise NoAnswer('its result has no text. Add "text" to the parts that you ask for.')
+        picture = case.picture()
+        read = self.pipeline.using(only="text", thresholds=None).analyze_inline(picture).text
+        return replace(case, picture=lambda: picture, caption=read.value if read else None)
 
     async def _reply(self, line: "_Line", messages: list[Any], has_picture: bool) -> Reply:
         question = hashlib.sha256(json.dumps([self.name, messages]).encode()).digest()

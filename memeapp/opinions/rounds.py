@@ -66,11 +66,15 @@ class Round:
         try:
             while faults < AT_ONCE and time.monotonic() < deadline and not self._is_stopped:
                 self.watch(self)
-                if asked := len(running) < AT_ONCE and next(left, False):
+                try:
+                    asked = next(left) if len(running) < AT_ONCE else None
+                except StopIteration:
+                    if not running:
+                        return
+                    asked = None
+                if asked:
                     deadline = min(deadline, time.monotonic() + seconds)
                     running[self.large.start(asked[1])] = asked
-                elif asked is False and not running:
-                    return
                 for done in wait(running, 0 if asked else 0.2, FIRST_COMPLETED).done:
                     reply, (key, case) = done.result(), running.pop(done)
                     self._count(reply)

@@ -49,6 +49,14 @@ def test_the_model_gets_the_picture_the_words_the_guide_and_a_schema(asking, ser
     assert (revised.flagged, revised.second_opinion) == (False, None)
 
 
+def test_the_caption_is_sent_even_if_the_result_leaves_it_out(asking, server):
+    terse = asking.using(only="harm")
+    assert terse.analyze(card()).text is None
+    assert words(server.requests[0]) == {"caption": CAPTION}
+    (result,) = terse.second_opinions([terse.using(second_opinion=None).analyze(text=HATEFUL)])
+    assert result.flagged and "has no text" in failure_of(result) and len(server.requests) == 1
+
+
 def test_the_guide_explains_every_label_that_is_asked_for():
     guide = GUIDE.read_text()
     assert all(f"**{task.name}**" in guide or f"`{task.name}`" in guide for task in ASKED)

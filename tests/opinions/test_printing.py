@@ -200,6 +200,11 @@ def test_a_stream_keeps_to_its_share(needs, share):
     assert seen < len(needs) or chosen == budget.count(seen)
 
 
+def test_a_short_run_does_not_save_its_share_for_a_riskier_meme_that_may_never_come():
+    needs = [0.01, 0.99, 0.004, 0.63, 0.03, 0.002]
+    assert list(filter(Chooser(Budget(), len(needs)).takes, needs)) == [0.99, 0.63]
+
+
 @pytest.mark.parametrize("total", [None, 1000])
 @pytest.mark.parametrize("budget", [Budget(), Budget(seconds=60)])
 def test_a_stream_s_choice_is_close_to_the_neediest(total, budget):
