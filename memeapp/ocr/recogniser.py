@@ -21,6 +21,7 @@ LETTERS = f"{ascii_lowercase}'"
 FRAME = 8  # columns of a line for each of the network's answers
 _PADDING = Padding((256, 512, 1024, 6400), batch_pixels=32 * 4096)
 _LEAST_RIVAL = 0.02
+_CONVINCING, _LEAST_IDEOGRAPH = 12, 0.05  # a logit, and a chance
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,20 @@ class Reading:
 
 
 class Recogniser:
+    """Ideographs are most of the alphabet, so they are weighed only where nothing else convinces."""
+
     def __init__(self, bundle: Bundle, device: Device) -> None:
         self._kinds = bundle.settings["kinds"]
         self._alphabet = ["", *bundle.file("alphabet.txt").read_text("utf-8").splitlines(), " "]
         cases = (LETTERS, f"{LETTERS[:-1].upper()}’")
         self._cases = [[self._alphabet.index(char) for char in case] for case in cases]
         self._classes = np.arange(len(self._alphabet))
+        self._ideographs = slice(*bundle.settings["ideographs"])  # they come after the letters
+        self._others = np.delete(self._classes, self._ideographs)
         # The best four hold a glyph and its rival, even if no glyph and a space are among them.
-        self._shortlist = Shortlist([0, *np.ravel(self._cases), len(self._alphabet) - 1], best=4)
+        self._shortlist = Shortlist([0, *np.ravel(self._cases), len(self._others) - 1], best=4)
         self._network = Network(bundle, "recogniser", device, _PADDING, self._shortlist)
+        self._characters = Network(bundle, "characters")
 
     def read(self, picture: Picture, strips: Sequence[Strip], view: View) -> list[Reading]:
         crops = [view.of(picture, strip) for strip in strips]
@@ -86,14 +92,24 @@ class Recogniser:
         ]
 
     def _reading(self, *outputs: Floats) -> Reading:
-        if len(outputs) == 2:
-            (frames, kinds), classes = outputs, self._classes
+        if len(outputs) == 4:
+            (frames, kinds, best_logits, features), classes = outputs, self._others
         else:
-            kinds, (frames, classes) = outputs[0], self._shortlist.table(*outputs[1:])
+            kinds, best_logits, features = outputs[:3]
+            frames, columns = self._shortlist.table(*outputs[3:])
+            classes = self._others[columns]
+        if self._has_ideographs(features[best_logits < _CONVINCING]):
+            (frames,), classes = self._characters(features), self._classes
         lower, upper = classes.searchsorted(self._cases)
         letters = np.hstack([frames[:, lower] + frames[:, upper], frames[:, [-1, 0]]])
         glyphs = self._glyphs(frames, classes)
         return Reading(glyphs, letters, dict(zip(self._kinds, kinds.T, strict=True)))
+
+    def _has_ideographs(self, features: Floats) -> bool:
+        if not len(features):
+            return False
+        (frames,) = self._characters(features)
+        return bool(frames[:, self._ideographs].sum(1).max() > _LEAST_IDEOGRAPH)
 
     def _glyphs(self, frames: Floats, classes: NDArray[np.intp]) -> list[Glyph]:
         """Greedy CTC decoding of (frames, classes) probabilities; the last class is the space."""

@@ -80,7 +80,7 @@ def mask_padding(model: "onnx.ModelProto") -> None:
         if stride is not None:
             steps = np.array(options.get("strides", [1, 1]))
             if node.op_type == "Resize":
-                steps = 1 / numpy_helper.to_array(stored[node.input[2]])[2:]
+                steps = steps / numpy_helper.to_array(stored[node.input[2]]).max()
             strides |= dict.fromkeys(node.output, tuple(map(int, steps * stride)))
         nodes.append(node)
     del graph.node[:]

@@ -1,5 +1,6 @@
 """Turns a float graph into the builds that run: int8 for processors, float16 for GPUs."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from onnx import helper, numpy_helper
 INT8 = "int8"
 INT8_BLOCKS = "int8 blocks"  # slower, for inputs in which a few channels dwarf the others
 INT8_WHOLE = "int8 whole"  # faster, if one scale fits the input; an Add of its bias must follow
+# A Conv and its Relu, a MaxPool, a Concat or a Resize whose values all lie between -1 and 1.
+ON_BYTES = "on bytes"
 _BLOCK = 32
 
 
@@ -39,7 +42,7 @@ def for_cpu(model: onnx.ModelProto) -> onnx.ModelProto:
         scale = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / 127
         return [store(name, np.rint(matrix / scale).astype(np.int8)), store(f"{name}_scale", scale)]
 
-    nodes = iter(model.graph.node)
+    nodes = iter(_on_bytes(model.graph.node, weights))
     for node in nodes:
         if node.doc_string == INT8_BLOCKS:
             x, name = node.input
@@ -70,6 +73,67 @@ def for_cpu(model: onnx.ModelProto) -> onnx.ModelProto:
         add("Mul", [f"{y}_raw", f"{x}_peak"], y)
     graph.initializer.extend(weights.values())
     return result
+
+
+def _on_bytes(
+    nodes: Iterable[onnx.NodeProto], weights: dict[str, onnx.TensorProto]
+) -> Iterator[onnx.NodeProto]:
+    """The nodes, with each run of `ON_BYTES` ones on fixed steps. It changes `weights` to suit."""
+    rectified: set[str] = set()
+    signed: dict[str, bool] = {}  # for each value that there are bytes of
+    only_bytes: set[str] = set()
+
+    def store(name: str, array: Any) -> str:
+        weights[name] = numpy_helper.from_array(np.asarray(array), name)
+        return name
+
+    def steps(x: str) -> list[str]:
+        step, zero = (1 / 127, 128) if signed[x] else (1 / 255, 0)
+        return [store(f"{x}_step", np.float32(step)), store(f"{x}_zero", np.uint8(zero))]
+
+    rest = iter(nodes)
+    for node in rest:
+        if node.doc_string != ON_BYTES:
+            for x in sorted(only_bytes.intersection(node.input)):
+                only_bytes.remove(x)
+                yield helper.make_node("DequantizeLinear", [f"{x}_bytes", *steps(x)], [x])
+            rectified.update(node.output if node.op_type == "Relu" else ())
+            yield node
+            continue
+        maps = node.input[: None if node.op_type == "Concat" else 1]
+        for x in maps:
+            if x not in signed:
+                signed[x] = x not in rectified
+                yield helper.make_node("QuantizeLinear", [x, *steps(x)], [f"{x}_bytes"])
+        kind, inputs, (y,) = node.op_type, [f"{x}_bytes" for x in maps], node.output
+        if kind == "Conv":
+            x, *names = node.input
+            kind, (y,) = "QLinearConv", next(rest).output  # its Relu: bytes stop at 0 anyway
+            kernel, bias = (numpy_helper.to_array(weights[name]) for name in names)
+            scale = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)), 1e-6) / 127
+            signed[y], of_x = False, steps(x)
+            bias = bias / scale / numpy_helper.to_array(weights[of_x[0]])
+            inputs += [
+                *of_x,
+                store(names[0], np.rint(kernel / scale[:, None, None, None]).astype(np.int8)),
+                store(f"{y}_scale", scale),
+                store(f"{y}_zeros", np.zeros(len(scale), np.int8)),
+                *steps(y),
+                store(names[1], np.rint(bias).astype(np.int32)),
+            ]
+        else:
+            (signed[y],) = {signed[x] for x in maps}
+            inputs += node.input[len(maps) :]
+        only_bytes.add(y)
+        steps_of_it = [helper.make_node(kind, inputs, [f"{y}_bytes"])]
+        if kind == "MaxPool":  # on bytes it is 60 times as fast with the channels last
+            steps_of_it = [
+                helper.make_node("Transpose", inputs, [f"{y}_in"], perm=[0, 2, 3, 1]),
+                helper.make_node("NhwcMaxPool", [f"{y}_in"], [f"{y}_out"], domain="com.microsoft"),
+                helper.make_node("Transpose", [f"{y}_out"], [f"{y}_bytes"], perm=[0, 3, 1, 2]),
+            ]
+        steps_of_it[len(steps_of_it) // 2].attribute.extend(node.attribute)
+        yield from steps_of_it
 
 
 def for_gpu(model: onnx.ModelProto) -> onnx.ModelProto:

@@ -1,4 +1,4 @@
-"""Keeps most of a wide answer on the GPU: a line of text has 10 MB of chances, nearly all nought."""
+"""Keeps most of a wide answer on the GPU: a line has megabytes of chances, nearly all nought."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -42,6 +42,7 @@ SIZES = {
     "evaluation.verdicts._REDDIT_POSTS": 10,
     "papers.template_study._EACH": 1,
     "recipes.expression._PIXEL_EPOCHS": 2,
+    "recipes.ocr._MEASURED": 12,
     "training.writing_probe._MEMES": 12,
     "training.writing_probe._RENDERED": 60,
 }

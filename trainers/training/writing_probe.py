@@ -7,8 +7,10 @@ import onnx
 from numpy.typing import NDArray
 
 from memeapp.media.decoding import decode
+from memeapp.media.pictures import Picture
 from memeapp.ocr.detector import detect
 from memeapp.ocr.recogniser import QUICK
+from memeapp.ocr.strips import Strip
 from trainers.datasets import OWN_DATA
 from trainers.datasets.examples import in_split
 from trainers.datasets.memes import labelled_memes
@@ -20,6 +22,17 @@ from trainers.workspace import Workspace
 
 _MEMES, _RENDERED = 350, 3500
 _Seen = tuple[NDArray[np.float16], NDArray[np.int64]]  # a line's frames: features and kinds
+
+
+def training_memes(workspace: Workspace, count: int) -> list[Path]:
+    """MET-Meme's, as only they are large enough to read."""
+    memes = [m for m in in_split(labelled_memes(workspace.data), "train") if m.source == "met-meme"]
+    return [Path(str(meme.picture)) for meme in memes[:: len(memes) // count]]
+
+
+def level_lines(finder: Runnable, picture: Picture) -> list[Strip]:
+    strips = detect(finder, picture, 400 / max(picture.width, picture.height))
+    return [strip for strip in strips if strip.score > 0.45 and strip.direction[0] > 0.7]
 
 
 def fit_probe(
@@ -37,18 +50,15 @@ def fit_probe(
         return reader(line[0])[1].astype(np.float16), line[1]
 
     def real(path: Path) -> list[_Seen]:
-        picture = decode(path)[0]
-        strips = detect(finder, picture, 400 / max(picture.width, picture.height))
-        lines = []
-        for index, strip in enumerate(s for s in strips if s.score > 0.45 and s.direction[0] > 0.7):
+        picture, lines = decode(path)[0], []
+        for index, strip in enumerate(level_lines(finder, picture)):
             pixels = QUICK.of(picture, strip)
             lines.append(turned(pixels, "plain"))
             if strip.score > 0.8 and strip.length > 2 * strip.height:
                 lines.append(turned(pixels, KINDS[1 + index % 2]))
         return list(map(seen, lines))
 
-    memes = [m for m in in_split(labelled_memes(workspace.data), "train") if m.source == "met-meme"]
-    paths = [Path(str(meme.picture)) for meme in memes[:: len(memes) // _MEMES]]
+    paths = training_memes(workspace, _MEMES)
     networks = data_key([detector.SerializeToString(), recogniser.SerializeToString()])[:8]
     by_meme = workspace.cached(f"real_lines-{networks}", paths, real)
     lines = [line for found in by_meme for line in found]
