@@ -17,6 +17,7 @@ _SURE_GLYPH, _REVERSED = 0.8, 0.35
 _SURE_HYPHEN = 0.95  # the picture, seen through a gap between words, can pass for one
 _UNKNOWN = 10  # letters in unknown words, which may be words run together
 _CONDENSED, _WIDE = 2.4, View(48, 56)  # glyphs in a length of one line height, and their view
+_CRAMPED = 3  # from here on, even a sure line of known words may have lost a glyph
 _STROKES, _TIGHT = "ITLl1|", 0.3  # what an I is taken for, and its margin in line heights
 _STRETCH = 8  # frames in a row that must look foreign
 _FOREIGN, _FOREIGN_IF_SHORT = 0.8, 0.95  # and how surely; short or tilted may be texture
@@ -36,11 +37,13 @@ class LineReader:
         strip, reading = self._righted(picture, strip, reading)
         if script := _script(strip, reading):
             return self._spelt(replace(strip, script=script), _known_words(reading))
-        condensed = len(reading.glyphs) > _CONDENSED * strip.length / strip.height
-        if not condensed and all(map(_is_sure, reading.glyphs)):
+        density = len(reading.glyphs) * strip.height / strip.length
+        condensed = density > _CONDENSED
+        if density < _CRAMPED and all(map(_is_sure, reading.glyphs)):
             line = self._spelt(strip, reading)
             unknown, first = self._speller.unknown_letters, line.text.partition(" ")[0]
-            if unknown(line.text) < _UNKNOWN and not (first[:1] in "TL" and unknown(first)):
+            is_known = unknown(line.text) < (1 if condensed else _UNKNOWN)
+            if is_known and not (first[:1] in "TL" and unknown(first)):
                 return line
         view = _WIDE if condensed else CAREFUL
         (closer,) = self._recogniser.read(picture, [_from_first_glyph(strip, reading)], view)

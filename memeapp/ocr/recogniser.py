@@ -21,7 +21,7 @@ LETTERS = f"{ascii_lowercase}'"
 FRAME = 8  # columns of a line for each of the network's answers
 _PADDING = Padding((256, 512, 1024, 6400), batch_pixels=32 * 4096)
 _LEAST_RIVAL = 0.02
-_CONVINCING, _LEAST_IDEOGRAPH = 12, 0.05  # a logit, and a chance
+_CONVINCING, _LEAST_IDEOGRAPH = 14, 0.05  # a logit, and a chance
 
 
 @dataclass(frozen=True)
