@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -104,6 +105,13 @@ def _known_words(reading: Reading) -> Reading:
     for start, end in zip(starts, [*starts[1:], None], strict=False):
         word = reading.glyphs[start:end]
         plain = reading.kinds["plain"][[glyph.frame for glyph in word]].mean() > 0.7
-        if plain and len(word) > 1 and min(glyph.score for glyph in word) > _SURE_GLYPH:
+        is_sure = min(glyph.score for glyph in word) > _SURE_GLYPH
+        if plain and len(word) > 1 and is_sure and not _has_lost_a_letter(word, reading):
             kept += word
     return replace(reading, glyphs=kept)
+
+
+def _has_lost_a_letter(word: Sequence[Glyph], reading: Reading) -> bool:
+    chances = reading.letters[word[0].frame : word[-1].frame, : len(ascii_lowercase)].max(0)
+    glimpsed = {ascii_lowercase[index] for index in np.flatnonzero(chances > 1 - _SURE_GLYPH)}
+    return not glimpsed <= {glyph.char.lower() for glyph in word}

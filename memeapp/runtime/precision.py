@@ -125,15 +125,21 @@ def _on_bytes(
             (signed[y],) = {signed[x] for x in maps}
             inputs += node.input[len(maps) :]
         only_bytes.add(y)
-        steps_of_it = [helper.make_node(kind, inputs, [f"{y}_bytes"])]
-        if kind == "MaxPool":  # on bytes it is 60 times as fast with the channels last
-            steps_of_it = [
-                helper.make_node("Transpose", inputs, [f"{y}_in"], perm=[0, 2, 3, 1]),
-                helper.make_node("NhwcMaxPool", [f"{y}_in"], [f"{y}_out"], domain="com.microsoft"),
-                helper.make_node("Transpose", [f"{y}_out"], [f"{y}_bytes"], perm=[0, 3, 1, 2]),
-            ]
-        steps_of_it[len(steps_of_it) // 2].attribute.extend(node.attribute)
-        yield from steps_of_it
+        made = helper.make_node(kind, inputs, [f"{y}_bytes"])
+        made.attribute.extend(node.attribute)
+        yield from _channels_last(made) if kind == "MaxPool" else [made]
+
+
+def _channels_last(pool: onnx.NodeProto) -> list[onnx.NodeProto]:
+    """On bytes, a MaxPool is 60 times as fast that way."""
+    (y,) = pool.output
+    turned = helper.make_node("NhwcMaxPool", [f"{y}_in"], [f"{y}_out"], domain="com.microsoft")
+    turned.attribute.extend(pool.attribute)
+    return [
+        helper.make_node("Transpose", pool.input, turned.input, perm=[0, 2, 3, 1]),
+        turned,
+        helper.make_node("Transpose", turned.output, [y], perm=[0, 3, 1, 2]),
+    ]
 
 
 def for_gpu(model: onnx.ModelProto) -> onnx.ModelProto:

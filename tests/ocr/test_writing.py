@@ -122,3 +122,15 @@ def test_easyocr_reads_them_if_it_needs_no_download(alone, monkeypatch):
 
     monkeypatch.setitem(sys.modules, "easyocr", SimpleNamespace(Reader=engine))
     assert alone.analyze(meme(CAPTION, RUSSIAN)).text.value == f"{CAPTION} {RUSSIAN}"
+
+
+def test_ideographs_are_read_beside_letters(reader):
+    """They are drawn stroke by stroke, as few machines have a font for them."""
+    image = write(card(""), "I love", (190, 150), 56)
+    draw = ImageDraw.Draw(image)
+    draw.rectangle((288, 138, 332, 160), outline="black", width=4)
+    draw.line((310, 124, 310, 178), "black", 4)
+    draw.rectangle((346, 128, 390, 174), outline="black", width=4)
+    draw.line((368, 128, 368, 174), "black", 4)
+    draw.line((346, 151, 390, 151), "black", 4)
+    assert reader.analyze(image).text.value.replace(" ", "") == "Ilove中田"

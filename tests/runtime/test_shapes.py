@@ -39,7 +39,8 @@ def test_padding_and_neighbours_change_no_answer(plain_and_padded, sizes):
     ]
     for example, answer in zip(examples, padded.each(examples), strict=True):
         for found, expected in zip(answer, plain(*example), strict=True):
-            assert abs(found[tuple(map(slice, expected.shape))] - expected).max() < 0.005
+            scale = max(1, abs(expected).max())  # of chances, or of logits and features
+            assert abs(found[tuple(map(slice, expected.shape))] - expected).max() < 0.005 * scale
 
 
 def test_a_shortlist_reads_as_the_whole_alphabet_does():
