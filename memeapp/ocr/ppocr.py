@@ -12,6 +12,7 @@ from memeapp.ocr.lexicon import Lexicon
 from memeapp.ocr.lines import LineReader
 from memeapp.ocr.recogniser import Recogniser
 from memeapp.ocr.scripts import OtherScripts
+from memeapp.ocr.small_print import with_small_print
 from memeapp.ocr.spelling import Speller
 from memeapp.ocr.stacks import with_stacks_joined
 from memeapp.ocr.strips import Strip
@@ -55,10 +56,11 @@ class PPOCR:
         return self._all_lines(picture) if is_cut_down and not any(map(_is_sure, lines)) else lines
 
     def _all_lines(self, content: Picture) -> list[Strip]:
-        lines = with_stacks_joined(
-            self._in_two_passes(content), lambda column: self._lines.read(content, [column])[0]
-        )
-        return self._other_scripts.read(content, lines)
+        def read(strip: Strip) -> Strip:
+            return self._lines.read(content, [strip])[0]
+
+        lines = with_stacks_joined(self._in_two_passes(content), read)
+        return self._other_scripts.read(content, with_small_print(content, lines, read))
 
     def _in_two_passes(self, picture: Picture) -> list[Strip]:
         side, short = math.sqrt(picture.width * picture.height), min(picture.width, picture.height)

@@ -9,6 +9,7 @@ from memeapp.media.borders import content_and_corner
 from memeapp.media.pictures import Picture
 from memeapp.ocr.engines import Engine
 from memeapp.ocr.layout import CJK, reading_order
+from memeapp.ocr.posts import with_furniture_mended
 from memeapp.ocr.roles import is_stray, typical_height, with_roles
 from memeapp.ocr.strips import Strip
 from memeapp.schema.results import Caption, Line
@@ -17,7 +18,7 @@ _LEAST_LEGIBLE = 14  # a line's height in pixels; a lower one is a speck, not a 
 
 
 def read_caption(engine: Engine, frame: Picture) -> Caption:
-    strips = engine.read(frame)
+    strips = with_furniture_mended(engine.read(frame))
     marked = _sorted([strip for strip in strips if not is_stray(strip)], frame)
     lost = _lost(strips, marked)
     lines = [_line(strip, role, frame) for strip, role in marked]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memeapp.media.pictures import Picture
+from memeapp.ocr.posts import MONTHS, is_stamp, stands_over
 from memeapp.ocr.strips import Strip
 
 _GENERATORS = (
@@ -25,8 +26,9 @@ _ADDRESS = re.compile(
 _HANDLE = re.compile(
     r"(?:(?:ig|fb|insta\w*|twitter|via|by)\W{0,3})?@ ?[\w.]+\W*|[ur]/\w+|\w+_\w+", re.I
 )
+_ACCOUNT = re.compile(r"@ ?[\w.]+\W*|@\w+ ?[·•].*")
 _COUNT = r"\d[\d.,]* ?[km]?"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*"
 _FURNITURE = re.compile(
     "|".join(
         [
@@ -60,10 +62,13 @@ def with_roles(strips: Sequence[Strip], picture: Picture) -> list[tuple[Strip, s
     """Size decides the doubtful cases: a big "3:00 AM" is the joke, and a small one a timestamp."""
     wordy = [strip for strip in strips if not _GENERATOR.fullmatch(strip.text)]
     main = typical_height(wordy)
-    handles = [
-        strip
-        for strip in strips
-        if _HANDLE.fullmatch(strip.text) or re.match(r"@\w+ ?[·•]", strip.text)
+    bylines = [
+        line
+        for handle in strips
+        if _ACCOUNT.fullmatch(handle.text)
+        for name in strips
+        if len(name.text.split()) <= 4 and stands_over(name, handle)
+        for line in (name, handle)
     ]
     found = []
     for strip in strips:
@@ -71,11 +76,11 @@ def with_roles(strips: Sequence[Strip], picture: Picture) -> list[tuple[Strip, s
             found.append((replace(strip, text=strip.text[: mark.start()]), "caption"))
             found.append((replace(strip, text=mark[0].strip()), "watermark"))
         else:
-            found.append((strip, _role(strip, strip.height / main, handles, picture)))
+            found.append((strip, _role(strip, strip.height / main, bylines, picture)))
     return found
 
 
-def _role(strip: Strip, size: float, handles: Sequence[Strip], picture: Picture) -> str:
+def _role(strip: Strip, size: float, bylines: Sequence[Strip], picture: Picture) -> str:
     text, words = strip.text, len(strip.text.split())
     side = min(picture.width, picture.height)
     modest = size < 0.75 or (size < 1.15 and strip.height < 0.06 * side)
@@ -92,10 +97,8 @@ def _role(strip: Strip, size: float, handles: Sequence[Strip], picture: Picture)
         and not re.search(r"\w\w", _FURNITURE.sub("", text))
     ):
         return "furniture"
-    if modest and re.fullmatch(_BYLINE, text):
+    if strip in bylines or (size < 1.15 and (is_stamp(text) or re.fullmatch(_BYLINE, text))):
         return "furniture"
-    if words <= 4 and any(_stands_over(strip, handle) for handle in handles):
-        return "furniture"  # an account's display name
     if size < _MINOR and (strip.score < _SURE or len(text) == 1):
         return "watermark"  # or a sign in the background, which every copy would spell differently
     margin = min(*strip.centre, picture.height - strip.centre[1], picture.width - strip.centre[0])
@@ -108,12 +111,6 @@ def _role(strip: Strip, size: float, handles: Sequence[Strip], picture: Picture)
     ):
         return "watermark"
     return "caption"
-
-
-def _stands_over(name: Strip, handle: Strip) -> bool:
-    across, down = handle.corners[0] - name.corners[0]
-    close = abs(across) < 0.5 * handle.height and 0 < down < 1.5 * name.height
-    return bool(close and handle.text.startswith("@") and name.height < 1.5 * handle.height)
 
 
 def typical_height(strips: Sequence[Strip]) -> float:
