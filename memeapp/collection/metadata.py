@@ -29,7 +29,8 @@ class Column:
 
 def is_verdict_name(name: str) -> bool:
     is_of_task = any(name in (task.name, *task.score_columns) for task in TASKS.values())
-    return is_of_task or name in ("flagged", "risk", "theme_id") or name.startswith(f"{OWN}_")
+    is_of_result = name in ("flagged", "risk", "language", "theme_id")
+    return is_of_task or is_of_result or name.startswith(f"{OWN}_")
 
 
 class MetadataIndex:

@@ -11,6 +11,7 @@ from memeapp.verdicts.second_opinion import without_opinion
 
 REASON = "reason="  # starts the name of a column that marks one kind of flag
 OPINION = "opinion="  # starts the name of the column for a large model: whether it flags a meme
+LANGUAGE = "language"  # the caption's, marked as a choice is
 OWN_FLAG = "own_flag"  # of a meme with a second opinion: whether the fast models flag it
 DISPUTED = "disputed"  # the two differ
 
@@ -55,6 +56,8 @@ def numbers_of(result: Analysis) -> dict[str, float]:
     }
     if standing.risk is not None:
         numbers["risk"] = standing.risk
+    if result.language:
+        numbers[f"{LANGUAGE}={storable(result.language)}"] = True
     for reason in standing.reasons:
         numbers[REASON + reason] = True
     if (opinion := result.second_opinion) and opinion.flagged is not None:

@@ -21,7 +21,8 @@ def study(collection):
         scores = {each: float(each == topic) for each in ("outer space", "pets")}
         own = {"advert": Flag(name == "b", 0.5, False), "my_topic": Choice(topic, scores, False)}
         cells = {"misogyny": "no" if risk > 0.5 else "yes"}
-        collection.add([replace(result(name, risk=risk, metadata=cells), custom=own)])
+        meme = result(name, risk=risk, metadata=cells, language="es" if name == "b" else "en")
+        collection.add([replace(meme, custom=own)])
     collection.add([result("d")])
     collection.arrays.put("theme", [1, 2, 3], [2, 1, 2])
     return collection
@@ -36,6 +37,8 @@ def study(collection):
         ("My topic=Outer space", "a"),
         ("theme_id=2", "ac"),
         ("misogyny=yes", "a"),
+        ("language=ES", "b"),
+        ("language!=en", "bd"),
         ("metadata_misogyny=yes", "bc"),
         ("sentiment=neutral", ""),
     ],
@@ -55,6 +58,7 @@ def test_a_wrong_answer_gets_the_right_ones(study, where):
     [
         ("theme_id", [("1", 1, 0), ("2", 2, 1), ("(none)", 1, 0)]),
         ("my topic", [("outer space", 1, 1), ("pets", 2, 0), ("(none)", 1, 0)]),
+        ("language", [("en", 2, 1), ("es", 1, 0), ("(none)", 1, 0)]),
         ("misogyny", [("no", 3, 0), ("yes", 1, 1)]),
         ("metadata_misogyny", [("no", 1, 1), ("yes", 2, 0), ("(none)", 1, 0)]),
     ],

@@ -13,6 +13,7 @@ from memeapp.collection.collection import Collection
 from memeapp.collection.conditions import Condition
 from memeapp.collection.database import Database
 from memeapp.collection.metadata import MetadataIndex
+from memeapp.collection.standing import LANGUAGE
 from memeapp.collection.study.agreement import agreements
 from memeapp.collection.study.methods import methods
 from memeapp.collection.study.questions import questions
@@ -135,7 +136,8 @@ def _shares(
         return {"html": pages.render("meme", "message", "There are no verdicts to count yet.")}
     verdict = verdicts.get(chosen.verdict or "") or study.usual_verdicts(database)[0]
     columns = {column.name: column for column in MetadataIndex(database).columns()}
-    judged = {THEME: "Theme"} if verdict_column(database, THEME) else {}
+    titles = {THEME: "Theme", LANGUAGE: "Language"}
+    judged = {name: title for name, title in titles.items() if verdict_column(database, name)}
     judged |= {each.question.name: each.question.title for each in verdicts.values()}
     first = next(iter(study.usual_columns(database)), "") if chosen.by is None else chosen.by
     by = [title for title in (first, chosen.also) if title in columns or title in judged]
