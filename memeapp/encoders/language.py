@@ -8,7 +8,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from memeapp.encoders.disguises import Unmasker, common_words
-from memeapp.encoders.languages import Languages, in_latin_script, languages_of
+from memeapp.encoders.languages import Languages, in_latin_script, languages_of, prose_words
 from memeapp.encoders.wording import normalise
 from memeapp.media.pictures import Floats, tiles
 from memeapp.runtime.devices import Device
@@ -48,7 +48,10 @@ class LanguageEncoder:
         self._room = self._settings.window - 2
 
     def languages(self, caption: str, judged: Container[str] = ()) -> Languages:
-        return languages_of(self._plain(caption), self._english, judged)
+        plain = self._plain(caption)
+        if re.search("[а-яА-Я]", caption) and self._english.isdisjoint(prose_words(plain)):
+            plain = normalise(caption)  # look-alikes that spell no English word were no disguise
+        return languages_of(plain, self._english, judged)
 
     def encode(self, caption: str) -> Floats | None:
         """(passages, width), or None for an empty caption."""

@@ -71,10 +71,12 @@ class TextSide:
             return notes.NO_MULTILINGUAL
         if languages.main == "en":
             return notes.PARTLY_FOREIGN
-        if not (languages.known_parts and languages.main):
+        if not languages.known_parts:
             return notes.FOREIGN
         if languages.has_other_script:
             return notes.PARTLY_FOREIGN
+        if not languages.main:
+            return notes.UNNAMED
         return notes.ENGLISH_METHOD if self.english_only else None
 
     def _texts(self, caption: str) -> list[str]:

@@ -8,6 +8,7 @@ from memeapp.schema.results import Analysis, Caption, Flag
 
 FOREIGN = "The caption does not look like English, or another language that can be judged."
 PARTLY_FOREIGN = "A part of the caption is in another language, which may have been misjudged."
+UNNAMED = "The caption is not English, and its language is unclear, so it may have been misjudged."
 NO_MULTILINGUAL = (
     "The caption is not all English, and the bundle for other languages is not on this machine. "
     'Run "memeapp bundles pull multilingual" while online.'

@@ -3,7 +3,7 @@ import pytest
 from memeapp import Analyzer
 from memeapp.encoders.languages import in_latin_script
 from memeapp.explanation import explain
-from memeapp.pipeline.notes import ENGLISH_METHOD, FOREIGN, NO_MULTILINGUAL, PARTLY_FOREIGN
+from memeapp.pipeline.notes import ENGLISH_METHOD, FOREIGN, NO_MULTILINGUAL, PARTLY_FOREIGN, UNNAMED
 from memeapp.store.store import Store
 
 SEXIST = {
@@ -44,11 +44,12 @@ def test_any_other_is_named_and_is_unsure(analyzer, code):
 
 
 @pytest.mark.parametrize(
-    "text", ["kya bakwas hai yaar tum log pagal ho", "habari za asubuhi rafiki"]
+    "text", ["kya bakwas hai yaar tum log pagal ho", "habari za asubuhi rafiki", "tu pagal hai kya"]
 )
 def test_a_language_that_the_identifier_lacks_is_not_taken_for_a_judged_one(analyzer, text):
     result = analyzer.analyze(text=text)
-    assert (result.language, result.notes, result.misogyny.unsure) == (None, (FOREIGN,), True)
+    assert (result.language, result.misogyny.unsure) == (None, True)
+    assert result.notes in [(FOREIGN,), (UNNAMED,)]
 
 
 @pytest.mark.parametrize("code", GREETINGS)
@@ -63,6 +64,26 @@ def test_an_english_opening_does_not_make_the_rest_sure(analyzer, code):
 def test_nor_does_it_hide_an_insult(analyzer, code):
     opening = "when you get home late from the office and the first thing that you hear is"
     assert analyzer.analyze(text=f"{opening} {SEXIST[code]}").misogyny.present
+
+
+@pytest.mark.parametrize(
+    "text", ["puta", "you are a puta de mierda", "honestly she is such a salope", "сука"]
+)
+def test_a_short_foreign_insult_is_never_surely_harmless(analyzer, text):
+    result = analyzer.analyze(text=text)
+    assert result.flagged or (result.notes and result.misogyny.unsure)
+
+
+@pytest.mark.parametrize("text", ["a mi no me gusta", "buenos días 😀😀 amigos ❤️"])
+def test_short_words_and_emoji_do_not_make_a_caption_english(analyzer, text):
+    assert analyzer.analyze(text=text).language == "es"
+
+
+@pytest.mark.parametrize(
+    "text", ["Albert Frogstein", "i miss you so muchhhhhh", "esc jb", "youmakeimy iheartsing"]
+)
+def test_names_and_misread_words_start_no_download(analyzer, text):
+    assert "multilingual" not in analyzer.analyze(text=text).bundles
 
 
 def test_a_post_in_another_language_is_judged_in_it(analyzer):
