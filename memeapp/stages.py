@@ -78,6 +78,11 @@ class Stages:
     def language(self, encoder: BundleId) -> CaptionEncoder:
         return self.once(self._load_language, encoder)
 
+    def load_language_if_pulled(self, encoder: BundleId) -> None:
+        """For a thread in the background, where a download could not be stopped."""
+        if self.store.find(*encoder):
+            self.language(encoder)
+
     def descriptions(self) -> DescriptionEncoder:
         return self.once(self._load_descriptions)
 

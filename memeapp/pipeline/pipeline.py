@@ -269,6 +269,8 @@ class Pipeline:
         self, source: str | None, frames: list[Picture], given_text: str | None, start: Start
     ) -> Analysis:
         picture = frames[0]
+        for encoder in self.caption_encoders:  # it is needed last, and takes the longest to load
+            self._stages.once(self._pool().submit, self._stages.load_language_if_pulled, encoder)
         if isinstance(picture, Clip):
             return self._analyze_clip(source, picture, given_text, start)
         encoded = start(self.encode_picture, picture) if self.options.judges else None

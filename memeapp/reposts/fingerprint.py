@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from memeapp.media.borders import content_box
+from memeapp.media.borders import content_box, inner_box
 from memeapp.media.pictures import Picture
 from memeapp.reposts.pdq import pdq_hashes
 from memeapp.schema.errors import InputError
@@ -48,7 +48,7 @@ class Fingerprint:
         shrink = 1 << ((max(picture.width, picture.height) - 1) // _LONGEST_SIDE).bit_length()
         pixels = picture.scaled(1 / shrink) if shrink > 1 else picture.pixels
         grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
-        content = content_box(pixels)
+        content = content_box(pixels) if shrink > 1 else inner_box(picture)
         inside = _cut(grey, content)
         hashes = pdq_hashes(grey) + (pdq_hashes(inside) if inside.size < 0.95 * grey.size else ())
         made = _from_grey(grey, content, (picture.width, picture.height))

@@ -32,6 +32,7 @@ from memeapp.ui.site import Site
 from memeapp.ui.uploads import Uploads
 
 MAX_QUEUE = 200
+_POLL_SECONDS = (0.02, 0.1)  # for new events, and for their progress
 _FONTS = {
     "font": ["system-ui", "Segoe UI", "Roboto", "sans-serif"],
     "font_mono": ["ui-monospace", "monospace"],
@@ -46,6 +47,8 @@ def serve(
         install_hints.console_only = site.shared
         os.environ["GRADIO_TEMP_DIR"] = str(site.uploads.folder)
         app = build(site).queue(max_size=MAX_QUEUE, api_open=False)
+        # Gradio polls its queue a thousand times a second, and each time interrupts the analyses.
+        app._queue.sleep_when_free, app._queue.progress_update_sleep_when_free = _POLL_SECONDS
         url, link = _launch(app, site, options, accounts)
         print(
             f"memeapp is running at {url} on {pipeline.device}. Press Ctrl-C to stop.", flush=True

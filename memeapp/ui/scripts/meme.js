@@ -28,7 +28,8 @@ function adopt(next, pause = 0) {
   screen.ariaBusy = 'true';
   asking.abort();
   clearTimeout(timer);
-  timer = setTimeout(() => refresh(next, isAnother), pause);
+  if (pause) timer = setTimeout(() => refresh(next, isAnother), pause);
+  else refresh(next, isAnother); // a timer would wait for Gradio to redraw
   showControls();
 }
 
