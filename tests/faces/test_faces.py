@@ -85,6 +85,15 @@ def test_a_dark_nose_marks_a_muzzle_and_dark_skin_does_not(faces_in, light):
     assert is_muzzle()
 
 
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_black_nose_is_found_though_the_mesh_puts_its_tip_beside_it(faces_in, side):
+    keypoints = np.array(faces_in(portrait(400))[0].keypoints, np.float32)
+    middle, (across, down) = face_axes(keypoints)
+    fur, nose = Image.new("RGB", (400, 400), "wheat"), middle + 0.55 * down
+    ImageDraw.Draw(fur).circle(nose.tolist(), 0.22 * np.linalg.norm(down), "#151010")
+    assert has_a_dark_nose(Picture(np.asarray(fur)), keypoints, nose + 0.58 * side * across)
+
+
 def test_a_face_of_seventy_pixels_is_found_in_twelve_megapixels(faces_in):
     image = Image.new("RGB", (4000, 3000), "grey")
     image.paste(portrait(180), (3000, 1800))
