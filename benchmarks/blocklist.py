@@ -8,11 +8,14 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from PIL import Image
+from PIL import Image, ImageChops
 from platformdirs import user_cache_path
 
 from memeapp.analyzer import Analyzer, pipeline_of
@@ -30,14 +33,15 @@ from trainers.evaluation.markdown import table
 from trainers.workspace import Workspace
 
 Reader = Callable[[Sequence[bytes]], list[Fingerprint]]
-_LISTED, _TIMED = 100_000, 500
+_CROPS = ("cropped", "cropped all round")
+_LISTED, _TIMED, _TUNED_ON = 100_000, 100, 120
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.blocklist", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
     parser.add_argument("--cache", type=Path, default=user_cache_path("memeapp"), metavar="DIR")
-    parser.add_argument("--memes", type=int, default=120, help="how many to repost")
+    parser.add_argument("--memes", type=int, default=400, help="how many to repost")
     parser.add_argument("--only", default="reposts,reworded,strangers,speed", metavar="PART,...")
     options = parser.parse_args()
     workspace, data = Workspace(options.data, options.cache), options.data
@@ -50,21 +54,27 @@ def main() -> None:
 
     parts = {
         "reposts": lambda: _reposts(_test_pictures(data, options.memes), read),
-        "reworded": lambda: _reworded(data, options.memes // 2, read),
+        "reworded": lambda: _reworded(data, options.memes // 3, read),
         "strangers": lambda: _strangers(data, options.cache),
-        "speed": lambda: _speed(data),
+        "speed": lambda: _speed(data, read),
     }
     for name in options.only.split(","):
         print(*parts[name](), sep="\n\n", end="\n\n", flush=True)
 
 
 def _test_pictures(data: Path, count: int) -> list[Path]:
-    """The matcher was tuned on MET-Meme's validation memes and on the other half of these."""
+    """The matcher was tuned on MET-Meme's validation memes, the other half of `memes`' test
+    pictures, and the first draw from these."""
     labels = pd.read_csv(data / "model-labels/labels.csv")
     files = sorted(labels.file[(labels.dataset == "memes") & (labels.split == "test")])[1::2]
     pictures = [data / "memes/pictures" / file for file in files]
     met = [meme for meme in in_split(labelled_memes(data), "test") if meme.source == "met-meme"]
-    return random.Random(1).sample(pictures + [Path(str(meme.picture)) for meme in met], count)
+    pictures += [Path(str(meme.picture)) for meme in met]
+    rng = random.Random(1)
+    tuned_on = rng.sample(pictures, _TUNED_ON)
+    unseen = [picture for picture in pictures if picture not in tuned_on]
+    rng.shuffle(unseen)
+    return unseen[:count]
 
 
 def _reposts(pictures: list[Path], read: Reader) -> Iterator[str]:
@@ -90,11 +100,15 @@ def _reworded(data: Path, count: int, read: Reader) -> Iterator[str]:
     files, kinds = [], []
     for index in range(count):
         template, parts = Image.open(rng.choice(templates)), rng.choice(texts).split(" | ")
-        for name in ("as made", "as made", *rng.sample(list(EDITS), 2)):
+        first = captioned(template, parts[0], parts[1], index % 3)
+        for name in ("as made", "as made", *_CROPS, *rng.sample(sorted(EDITS.keys() - _CROPS), 2)):
             other, at = list(parts), rng.randrange(2)
             other[at] = reworded(other[at], rng)
-            first, second = (captioned(template, a, b, index % 3) for a, b in (parts, other))
-            files += [jpeg(first), jpeg(EDITS[name](second, rng) if name in EDITS else second)]
+            second, seed = captioned(template, other[0], other[1], index % 3), rng.random()
+            edited = EDITS[name](second, random.Random(seed)) if name in EDITS else second
+            files += [jpeg(first), jpeg(edited)]
+            if name in _CROPS and _is_cropped_off(first, second, name, seed):
+                name = "cropped so that the difference is gone"
             kinds.append(name if name.startswith(("as", "cropped")) else "edited in another way")
     prints = read(files)
     pairs = pd.DataFrame({"kind": kinds})
@@ -104,6 +118,15 @@ def _reworded(data: Path, count: int, read: Reader) -> Iterator[str]:
         (kind, len(g), int(g.ours.sum()), int(g.pdq.sum())) for kind, g in pairs.groupby("kind")
     ]
     yield table(("One word apart", "Pairs", "Matched", "By the PDQ hash alone"), rows)
+
+
+def _is_cropped_off(first: Image.Image, second: Image.Image, crop: str, seed: float) -> bool:
+    """Whether the crop takes nine tenths of the pixels in which the two differ."""
+    if first.size != second.size:
+        return False
+    changed = ImageChops.difference(first, second).convert("L")
+    left = EDITS[crop](changed, random.Random(seed))
+    return bool(np.count_nonzero(np.asarray(left)) <= 0.1 * np.count_nonzero(np.asarray(changed)))
 
 
 def _strangers(data: Path, cache: Path) -> Iterator[str]:
@@ -141,32 +164,35 @@ def made_up(data: Path, count: int) -> Iterator[Entry]:
         )
 
 
-def _speed(data: Path) -> Iterator[str]:
-    rng = random.Random(1)
-    memes = rng.sample(_real_memes(data)["met-meme"], _TIMED)
-    frames = [decode(path)[0] for path, _ in memes]
-    strangers = [_fingerprint(path, Caption(text)) for path, text in memes]
+def _speed(data: Path, read: Reader) -> Iterator[str]:
+    rng, pictures = random.Random(1), _test_pictures(data, _TIMED)
+    originals = read([path.read_bytes() for path in pictures])
+    edits = zip(pictures, cycle(EDITS.values()))
+    reposts = read([jpeg(edit(Image.open(path).convert("RGB"), rng)) for path, edit in edits])
+    frames = {
+        decode(path)[0]: Caption("", each.lines)
+        for path, each in zip(pictures, originals, strict=True)
+    }
 
     analyzer = Analyzer()
-    analyzer.analyze(memes[0][0])
-    whole = _pace(analyzer.analyze, [path for path, _ in memes[:30]])
+    analyzer.analyze(pictures[0])
+    whole = _pace(analyzer.analyze, pictures[:30])
     paces = {
         "Making a fingerprint": _pace(
-            lambda each: Fingerprint.of(each).saying(Caption("")).pack(), frames
+            lambda each: Fingerprint.of(each).saying(frames[each]).pack(), list(frames)
         )
     }
     with tempfile.TemporaryDirectory() as home:
         full, bare = Blocklist(Path(home, "full")), Blocklist(Path(home, "bare"))
         full.extend(made_up(data, _LISTED))
         bare.extend(Entry(None, rng.randbytes(32)) for _ in range(_LISTED))
-        paces["100,000 memes listed, no match"] = _pace(full.matches, strangers)
-        full.extend(Entry.of(each) for each in strangers)
-        paces["100,000 memes listed, a match"] = _pace(full.matches, strangers)
-        paces["100,000 PDQ hashes listed"] = _pace(bare.matches, strangers)
-        megabytes = full.path.stat().st_size / 1e6
+        paces["100,000 memes listed, no match"] = _pace(full.matches, reposts)
+        full.extend(Entry.of(each) for each in originals)
+        paces["100,000 memes listed, an edited repost"] = _pace(full.matches, reposts)
+        paces["100,000 PDQ hashes listed"] = _pace(bare.matches, reposts)
     rows = [(name, f"{1000 * pace:.1f}", f"{pace / whole:.1%}") for name, pace in paces.items()]
     yield table(("", "CPU ms a meme", "Of a whole analysis"), rows)
-    yield f"The list of memes takes {megabytes:.0f} MB."
+    yield f"A fingerprint takes {fmean(len(each.pack()) for each in originals):,.0f} bytes."
 
 
 def _pace(step: Callable[[Any], object], items: Sequence[Any]) -> float:

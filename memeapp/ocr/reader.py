@@ -12,7 +12,7 @@ from memeapp.ocr.layout import CJK, reading_order
 from memeapp.ocr.posts import with_furniture_mended
 from memeapp.ocr.roles import is_stray, typical_height, with_roles
 from memeapp.ocr.strips import Strip
-from memeapp.schema.results import Caption, Line
+from memeapp.schema.results import Box, Caption, Line
 
 _LEAST_LEGIBLE = 14  # a line's height in pixels; a lower one is a speck, not a lost caption
 
@@ -23,7 +23,10 @@ def read_caption(engine: Engine, frame: Picture) -> Caption:
     lost = _lost(strips, marked)
     lines = [_line(strip, role, frame) for strip, role in marked]
     scripts = sorted({strip.script for strip in lost if strip.script})
-    return Caption(joined(lines), tuple(lines), bool(lost), tuple(scripts) or None)
+    # Beside writing that was lost, what passes for a stray mark may be a short word of it.
+    unread = [strip for strip in strips if lost and (strip in lost or is_stray(strip))]
+    boxes = tuple(_box(strip, frame) for strip in unread)
+    return Caption(joined(lines), tuple(lines), bool(lost), tuple(scripts) or None, boxes or None)
 
 
 def joined(lines: Sequence[Line]) -> str:
@@ -42,9 +45,13 @@ def _sorted(strips: Sequence[Strip], frame: Picture) -> list[tuple[Strip, str]]:
 
 
 def _line(strip: Strip, role: str, frame: Picture) -> Line:
+    return Line(strip.text, _box(strip, frame), round(strip.score, 3), role, frame.frame)
+
+
+def _box(strip: Strip, frame: Picture) -> Box:
     bounds = np.clip(strip.bounds, 0, [frame.width, frame.height])
     left, top, right, bottom = bounds.round().astype(int).ravel().tolist()
-    return Line(strip.text, (left, top, right, bottom), round(strip.score, 3), role, frame.frame)
+    return left, top, right, bottom
 
 
 def _lost(strips: Sequence[Strip], marked: Sequence[tuple[Strip, str]]) -> list[Strip]:

@@ -9,14 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memeapp.media.pictures import Floats
-from memeapp.reposts.fingerprint import FINER, Fingerprint
+from memeapp.reposts.fingerprint import Fingerprint
+from memeapp.reposts.warps import Warp, laid_over, moved, onto, refined, softened
 from memeapp.schema.results import Box
 
-Warp = NDArray[np.floating[Any]]  # (3, 3), on columns (x, y, 1)
 _PROMISING, _CERTAIN = 0.35, 0.85
-WELL_READ = 0.97
 _ZOOMS = 1.045 ** np.arange(-5, 6)
-_STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 2e-3)
+_REACH = (0.3, 0.3, 8, 8)
 
 
 @dataclass(frozen=True)
@@ -55,50 +54,30 @@ def overlay(
     """
     blur = 1.6 if original.coarse != repost.coarse else 0.7
     ours, theirs = (
-        _softened(each.relief, 0.7 if each.coarse else blur) for each in (original, repost)
+        softened(each.relief, 0.7 if each.coarse else blur) for each in (original, repost)
     )
     to_pixels, to_cells = _from_cells(original), np.linalg.inv(_from_cells(repost))
+    interiors = _interior(ours), _interior(theirs)
 
     def laid(cells: Warp) -> Overlay:
         warp = np.linalg.inv(to_cells) @ cells @ np.linalg.inv(to_pixels)
-        return Overlay(original, warp, ours, *_laid_over(ours, theirs, cells))
+        shared = laid_over(ours, interiors[1], cells) * interiors[0] > 0.9
+        return Overlay(original, warp, ours, laid_over(ours, theirs, cells), shared)
 
     def best(guesses: Sequence[Warp]) -> Overlay:
         fit, cells = max(((laid(each), each) for each in guesses), key=lambda p: _merit(p[0]))
         if fit.likeness < _PROMISING:
             return fit
-        return max(fit, laid(_refined(ours, theirs, cells)), key=_merit)
+        return max(fit, laid(refined(ours, theirs, cells, interiors, _REACH)), key=_merit)
 
     wholes = (0, 0, *original.size), (0, 0, *repost.size)
     pairs = [(original.content, repost.content), (original.panel, repost.panel), wholes, *anchors]
-    guesses = [
-        to_cells @ _onto(*pair, flip) @ to_pixels for pair in pairs for flip in (False, True)
-    ]
+    guesses = [to_cells @ onto(*pair, flip) @ to_pixels for pair in pairs for flip in (False, True)]
     fit = best(guesses)
     worth_it = (search or fit.likeness >= _PROMISING) and _merit(fit) < _CERTAIN
     if worth_it and (found := list(_searched(ours, theirs, guesses[:4]))):
         fit = max(fit, best(found), key=_merit)
     return _evened(fit, repost, float(np.sqrt(abs(np.linalg.det(to_cells @ fit.warp @ to_pixels)))))
-
-
-def strokes_gap(original: Fingerprint, repost: Fingerprint, fit: Overlay) -> float:
-    """How much the fine detail differs where it differs most, outside the lines that were read."""
-    if original.strokes is None or repost.strokes is None:
-        return np.inf
-    ours, theirs = (_softened(each, 0.7) for each in (original.strokes, repost.strokes))
-    to_pixels, from_theirs = _from_cells(original, FINER), _from_cells(repost, FINER)
-    cells = _refined(ours, theirs, np.linalg.inv(from_theirs) @ fit.warp @ to_pixels)
-    over, shared = _laid_over(ours, theirs, cells)
-    for each, warp in ((original, np.eye(3)), (repost, np.linalg.inv(fit.warp))):
-        for line in each.lines:
-            if line.score >= WELL_READ:
-                shared[_slices(moved(line.box, np.linalg.inv(to_pixels) @ warp))] = False
-    return float(cv2.blur(np.square(ours - over) * shared, (7, 5)).max())
-
-
-def moved(box: Sequence[float], warp: Warp) -> NDArray[np.float64]:
-    corners = warp[:2, :2] @ np.reshape(box, (2, 2)).T + warp[:2, 2:]
-    return np.sort(corners, axis=1).T.ravel()
 
 
 def _evened(fit: Overlay, repost: Fingerprint, scale: float) -> Overlay:
@@ -112,8 +91,8 @@ def _evened(fit: Overlay, repost: Fingerprint, scale: float) -> Overlay:
     fit = replace(fit, shared=fit.shared & inside)
     if scale > 0.9:
         return fit
-    blurred = _softened(fit.ours, np.sqrt(1 / scale**2 - 1))
-    sharpened = fit.theirs - 0.5 * _softened(fit.theirs, 3)
+    blurred = softened(fit.ours, np.sqrt(1 / scale**2 - 1))
+    sharpened = fit.theirs - 0.5 * softened(fit.theirs, 3)
     return replace(fit, ours=blurred, theirs=sharpened)
 
 
@@ -142,49 +121,9 @@ def _searched(ours: Floats, theirs: Floats, guesses: Sequence[Warp]) -> Iterator
                 _, score, _, (x, y) = cv2.minMaxLoc(scores)
                 fits.append((score, (x, y, x + width, y + height)))
         if fits:
-            yield _onto(
+            yield onto(
                 np.subtract(box, 0.5).tolist(), np.subtract(max(fits)[1], 0.5).tolist(), flip
             )
-
-
-def _refined(ours: Floats, theirs: Floats, cells: Warp) -> Warp:
-    everywhere = np.ones(theirs.shape, np.uint8)
-    try:
-        _, found = cv2.findTransformECC(
-            ours, theirs, cells[:2].astype(np.float32), cv2.MOTION_AFFINE, _STEPS, everywhere, 1
-        )
-    except cv2.error:  # it did not converge
-        return cells
-    # Reposts are not turned or sheared: keep the scales, and where the centre lands.
-    centre = np.array(ours.shape[::-1]) / 2
-    scales = found.diagonal().astype(float)
-    if not (abs(scales / cells.diagonal()[:2] - 1) < 0.3).all():
-        return cells
-    x, y = found[:, :2] @ centre + found[:, 2] - scales * centre
-    return np.array([[scales[0], 0, x], [0, scales[1], y], [0, 0, 1]])
-
-
-def _onto(source: Sequence[float], target: Sequence[float], flip: bool = False) -> Warp:
-    left, top, right, bottom = target
-    if flip:
-        left, right = right, left
-    across, down = (
-        (right - left) / (source[2] - source[0]),
-        (bottom - top) / (source[3] - source[1]),
-    )
-    return np.array(
-        [[across, 0, left - across * source[0]], [0, down, top - down * source[1]], [0, 0, 1]]
-    )
-
-
-def _laid_over(ours: Floats, theirs: Floats, cells: Warp) -> tuple[Floats, NDArray[np.bool_]]:
-    """Theirs on our cells, and which cells both show."""
-    flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, ours.shape[::-1]
-    over, inside = (
-        np.asarray(cv2.warpAffine(layer, cells[:2], size, flags=flags), np.float32)
-        for layer in (theirs, _interior(theirs))
-    )
-    return over, inside * _interior(ours) > 0.9
 
 
 def _slices(box: NDArray[np.floating[Any]]) -> tuple[slice, slice]:
@@ -192,13 +131,9 @@ def _slices(box: NDArray[np.floating[Any]]) -> tuple[slice, slice]:
     return slice(top, bottom), slice(left, right)
 
 
-def _from_cells(fingerprint: Fingerprint, finer: int = 1) -> Warp:
-    rows, columns = (finer * count for count in fingerprint.relief.shape)
-    return _onto((-0.5, -0.5, columns - 0.5, rows - 0.5), fingerprint.content)
-
-
-def _softened(relief: NDArray[Any], sigma: float) -> Floats:
-    return np.asarray(cv2.GaussianBlur(relief.astype(np.float32), (0, 0), sigma), np.float32)
+def _from_cells(fingerprint: Fingerprint) -> Warp:
+    rows, columns = fingerprint.relief.shape
+    return onto((-0.5, -0.5, columns - 0.5, rows - 0.5), fingerprint.content)
 
 
 def _interior(relief: Floats) -> Floats:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from memeapp.media.borders import content_box, inner_box
 from memeapp.media.pictures import Picture
+from memeapp.reposts.ink import Ink, inks_of
 from memeapp.reposts.pdq import pdq_hashes
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis, Box, Caption, Line
@@ -19,10 +20,9 @@ from memeapp.schema.results import Analysis, Box, Caption, Line
 Grey = NDArray[np.uint8]  # (height, width)
 Relief = NDArray[np.int8]  # 1 where a cell is lighter than those around it, -1 where darker
 TONES_SIDE = 8
-FINER = 3  # how many cells of the strokes lie along one of the relief
 _VERSION = 1
 _COLUMNS, _FEWEST_ROWS, _MOST_ROWS = 48, 24, 128
-_FAINT, _SHARP = 3.0, 14.0  # grey levels by which a cell must differ from those around it
+_FAINT = 3.0  # grey levels by which a cell must differ from those around it
 _PLAIN = 24  # grey levels within which a row or column is of one colour
 _LONGEST_SIDE, _PANEL_WIDTH = 1024, 192
 _MOST_BYTES = 1_000_000
@@ -38,9 +38,11 @@ class Fingerprint:
     panel: Box  # the largest block between plain gaps, which a screenshot leaves as it was
     tones: Grey  # (8, 8): the panel's mean greys
     pdq: tuple[bytes, ...] = ()  # of the whole, then of its mirror image, then of the content's
-    lines: tuple[Line, ...] = ()  # a caption that was given, not read, is one line with no box
+    # A caption that was given, not read, is one line with no box. An unreadable line has no text.
+    lines: tuple[Line, ...] = ()
     coarse: bool = False  # made from the 16 x 16 layout of a result that has no fingerprint
-    strokes: Relief | None = None  # the sharpest detail, kept only in place of unreadable words
+    inks: tuple[Ink, ...] = ()
+    grey: Grey | None = None  # the picture, until `saying` has taken the inks from it; never stored
 
     @classmethod
     def of(cls, picture: Picture) -> "Fingerprint":
@@ -52,33 +54,36 @@ class Fingerprint:
         inside = _cut(grey, content)
         hashes = pdq_hashes(grey) + (pdq_hashes(inside) if inside.size < 0.95 * grey.size else ())
         made = _from_grey(grey, content, (picture.width, picture.height))
-        return replace(made, pdq=hashes)
+        return replace(made, pdq=hashes, grey=grey)
 
     def saying(self, caption: Caption) -> "Fingerprint":
         given = (Line(text=caption.value, box=(0, 0, 0, 0), score=1.0),) if caption.value else ()
-        strokes = self.strokes if caption.unreadable else None
-        return replace(self, lines=tuple(caption.lines) or given, strokes=strokes)
+        lines = *(caption.lines or given), *(Line("", box, 0) for box in caption.unread_boxes or ())
+        inks = () if self.grey is None else inks_of(self.grey, self.size, self.content, lines)
+        return replace(self, lines=lines, inks=inks, grey=None)
 
     @property
     def caption(self) -> str:
-        return " ".join(line.text for line in self.lines if line.role == "caption")
+        return " ".join(line.text for line in self.lines if line.text and line.role == "caption")
+
+    @property
+    def unreadable(self) -> bool:
+        return not all(line.text for line in self.lines)
 
     @property
     def blank(self) -> bool:
         return not self.relief.any()
 
     def pack(self) -> str:
-        """About a kilobyte of ASCII."""
+        """A few kilobytes of ASCII."""
         lines = [[line.text, line.box, line.score, line.role] for line in self.lines]
         hashes = [each.hex() for each in self.pdq]
         head = [_VERSION, self.size, self.content, self.panel, hashes, lines, self.coarse]
-        cells = self.relief.ravel()
-        if self.strokes is not None:
-            head.append(len(self.relief))
-            cells = np.append(cells, self.strokes)
-        signs = np.packbits(np.stack([cells > 0, cells < 0], -1))
-        body = json.dumps(head).encode() + b"\n" + self.tones.tobytes() + signs.tobytes()
-        return base64.b64encode(zlib.compress(body, 1)).decode()
+        head += [[ink.box, ink.dark, ink.light, ink.cells.shape] for ink in self.inks]
+        signs = np.packbits(np.stack([self.relief > 0, self.relief < 0], -1))
+        maps = self.tones, *(ink.cells for ink in self.inks), signs
+        body = json.dumps(head).encode() + b"\n" + b"".join(each.tobytes() for each in maps)
+        return base64.b64encode(zlib.compress(body, 4)).decode()
 
     @classmethod
     def unpack(cls, packed: str) -> "Fingerprint":
@@ -88,17 +93,17 @@ class Fingerprint:
             version, *parts = json.loads(head)
             if version > _VERSION:
                 raise InputError("A newer memeapp made this fingerprint. Upgrade memeapp.")
-            (width, height), content, panel, hashes, lines, coarse, *rows = parts
-            tones, signs = np.split(np.frombuffer(body, np.uint8), [TONES_SIDE**2])
-            planes = np.unpackbits(signs).view(np.int8).reshape(-1, _COLUMNS, 2)
-            cells = planes[..., 0] - planes[..., 1]
-            relief, strokes = cells, None
-            if rows:
-                relief, strokes = (
-                    cells[: rows[0]],
-                    cells[rows[0] :].reshape(FINER * rows[0], FINER * _COLUMNS),
-                )
-            for left, top, right, bottom in (content, panel):
+            (width, height), content, panel, hashes, lines, coarse, *bands = parts
+            tones, rest = np.split(np.frombuffer(body, np.uint8), [TONES_SIDE**2])
+            inks = []
+            for box, dark, light, (rows, columns) in bands:
+                cells, rest = np.split(rest, [rows * columns])
+                if not (0 < rows <= _LONGEST_SIDE and 0 < columns <= _LONGEST_SIDE):
+                    raise ValueError("an ink is empty or too large")
+                inks.append(Ink(tuple(box), int(dark), int(light), cells.reshape(rows, columns)))
+            planes = np.unpackbits(rest).view(np.int8).reshape(-1, _COLUMNS, 2)
+            relief = planes[..., 0] - planes[..., 1]
+            for left, top, right, bottom in (content, panel, *(ink.box for ink in inks)):
                 if not (0 <= left < right <= width and 0 <= top < bottom <= height and len(relief)):
                     raise ValueError("a box is empty")
             return cls(
@@ -110,7 +115,7 @@ class Fingerprint:
                 tuple(map(bytes.fromhex, hashes)),
                 tuple(Line(text=t, box=tuple(b), score=s, role=r) for t, b, s, r in lines),
                 coarse,
-                strokes,
+                tuple(inks),
             )
         except InputError:
             raise
@@ -139,7 +144,7 @@ def from_layout(layout: Grey, size: tuple[int, int], caption: Caption | None) ->
     grey = np.asarray(
         cv2.resize(layout, (_COLUMNS, int(rows)), interpolation=cv2.INTER_CUBIC), np.uint8
     )
-    made = replace(_from_grey(grey, (0, 0, _COLUMNS, len(grey)), size), coarse=True, strokes=None)
+    made = replace(_from_grey(grey, (0, 0, _COLUMNS, len(grey)), size), coarse=True)
     return made.saying(caption) if caption else made
 
 
@@ -153,17 +158,16 @@ def _from_grey(grey: Grey, content: Box, size: tuple[int, int]) -> Fingerprint:
     return Fingerprint(
         size,
         content,
-        _relief(_shrunk(small, _COLUMNS, rows), _FAINT),
+        _relief(_shrunk(small, _COLUMNS, rows)),
         _placed(panel, small, content),
         _shrunk(_cut(small, panel), TONES_SIDE, TONES_SIDE),
-        strokes=_relief(_shrunk(small, FINER * _COLUMNS, FINER * rows), _SHARP),
     )
 
 
-def _relief(grey: Grey, least: float) -> Relief:
+def _relief(grey: Grey) -> Relief:
     cells = grey.astype(np.float32)
     rise = cv2.GaussianBlur(cells, (0, 0), 0.8) - cv2.GaussianBlur(cells, (0, 0), 2.5)
-    return np.asarray((rise > least).astype(np.int8) - (rise < -least))
+    return np.asarray((rise > _FAINT).astype(np.int8) - (rise < -_FAINT))
 
 
 def _largest_panel(grey: Grey) -> Box:

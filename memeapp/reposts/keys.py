@@ -20,6 +20,8 @@ _STORED_RUNS, _SOUGHT_RUNS = 16, 96
 _FEW_LETTERS = 24
 _WAVES, _DOUBTFUL_BITS = 5, 5
 _SPANS = ((0, 1), (0.05, 0.95), (0, 0.92), (0.08, 1))  # what a crop may leave of a side
+# Of a meme with many words, only the shapes for when none is read: whole, and cropped all round.
+_WITHOUT_CAPTION = (0, 5, 16)
 _SHAPE = 1 << 32  # sets the keys of shapes apart from those of letters
 
 
@@ -28,8 +30,9 @@ def index_keys(fingerprint: Fingerprint) -> list[int]:
     if fingerprint.blank:
         return []
     lines = _letters(line.text for line in fingerprint.lines if line.role == "caption")
-    by_shape = sum(map(len, lines)) < _FEW_LETTERS or fingerprint.strokes is not None
-    shapes = _signs(_shapes(fingerprint.tones)) if by_shape else []
+    shapes = _signs(_shapes(fingerprint.tones))
+    if sum(map(len, lines)) >= _FEW_LETTERS and not fingerprint.unreadable:
+        shapes = [shapes[at] for at in _WITHOUT_CAPTION]
     return sorted({*_runs(lines)[:_STORED_RUNS], *shapes, _exact(fingerprint)})
 
 

@@ -1,11 +1,14 @@
 """Lays the lines of two memes over each other, and finds the words in which they differ."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
-from memeapp.reposts.alignment import Warp, moved
+import numpy as np
+
 from memeapp.reposts.fingerprint import Fingerprint
+from memeapp.reposts.ink import type_size
+from memeapp.reposts.warps import Warp, moved
 from memeapp.reposts.words import skeleton, words_of
 from memeapp.schema.results import Line
 
@@ -29,6 +32,10 @@ class Placed:
     def height(self) -> float:
         return self.bottom - self.top
 
+    @property
+    def size(self) -> float:
+        return type_size(self.box, self.line.text)
+
     def lost(self, frame: Sequence[float]) -> float:
         """The share of its height that lies outside a frame; all, if it lies beside it."""
         if self.right <= frame[0] or self.left >= frame[2]:
@@ -45,12 +52,35 @@ class Word:
     left: float
     right: float
 
+    def shown(self, frame: Sequence[float]) -> float:
+        """The share of it that lies within a frame."""
+        across = min(self.right, frame[2]) - max(self.left, frame[0])
+        return (1 - self.line.lost(frame)) * max(0, across) / max(1, self.right - self.left)
+
+    def within(self, row: Sequence[Placed]) -> "Word":
+        """In the tallest line that holds it: a cut or a doubt makes a line's box too low."""
+        holding = (line for line in row if self.shown(line.box) > 0.7)
+        return replace(self, line=max(holding, key=lambda line: line.height, default=self.line))
+
+
+def whole(line: Placed) -> Word:
+    return Word("", line, line.left, line.right)
+
+
+def texts(words: Sequence[Word]) -> list[str]:
+    return [word.text for word in words]
+
+
+def around(words: Sequence[Word]) -> list[float]:
+    boxes = np.array([(word.left, word.line.top, word.right, word.line.bottom) for word in words])
+    return [*boxes.min(0)[:2], *boxes.max(0)[2:]]
+
 
 def placed_lines(fingerprint: Fingerprint, warp: Warp) -> list[Placed]:
     return [
         Placed(line, words, *moved(line.box, warp).tolist())
         for line in fingerprint.lines
-        if (words := words_of(line.text))
+        if (words := words_of(line.text)) or not line.text
     ]
 
 
@@ -78,7 +108,7 @@ def overlap(first: Placed, second: Placed) -> bool:
 def placed_words(lines: list[Placed]) -> list[Word]:
     """Each word, placed as if all letters were equally wide."""
     words = []
-    for line in lines:
+    for line in (line for line in lines if line.words):
         letter, at = (line.right - line.left) / len(" ".join(line.words)), line.left
         for text in line.words:
             words.append(Word(text, line, at, at + letter * len(text)))

@@ -1,25 +1,25 @@
 """Whether one meme is a repost of another: the same picture, saying the same words."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
 from rapidfuzz.distance import LCSseq
 
-from memeapp.reposts.alignment import WELL_READ, Overlay, moved, overlay, strokes_gap
+from memeapp.reposts.alignment import Overlay, overlay
 from memeapp.reposts.captions import say_the_same
 from memeapp.reposts.fingerprint import Fingerprint
 from memeapp.reposts.keys import shape_likeness
+from memeapp.reposts.warps import moved
 from memeapp.reposts.words import skeleton, words_of
-from memeapp.schema.results import Box
+from memeapp.schema.results import Box, Line
 
-_LEAST_LIKENESS = 0.8
+_LEAST_LIKENESS = 0.75
 _MOST_ALTERED = 0.08  # of the area: room for a watermark, but not for another picture pasted in
-_MOST_STROKES_GAP = 0.18
 _FEW_LETTERS, _MANY_LETTERS = 6, 40
 _LEAST_SHAPE_LIKENESS = 0.85
 _MOST_CROPPED = 0.24  # of the width or height
 _ANCHORS = 2
+_WELL_READ = 0.97  # a line's score
 
 
 def is_repost(original: Fingerprint, repost: Fingerprint) -> bool:
@@ -30,7 +30,7 @@ def is_repost(original: Fingerprint, repost: Fingerprint) -> bool:
     if original.blank or repost.blank:
         return False
     wordy = _share_words(original, repost)
-    letters = min(len(each.caption) * (each.strokes is None) for each in (original, repost))
+    letters = min(sum(len(line.text) for line in _well_read(each)) for each in (original, repost))
     if not wordy and letters > _MANY_LETTERS:
         return False
     alike = shape_likeness(original, repost) >= _LEAST_SHAPE_LIKENESS
@@ -40,13 +40,7 @@ def is_repost(original: Fingerprint, repost: Fingerprint) -> bool:
     fit = overlay(original, repost, anchors, search=alike)
     if fit.likeness < _LEAST_LIKENESS or fit.altered > _MOST_ALTERED:
         return False
-    if not _mostly_shown(original, repost, fit):
-        return False
-    if original.strokes is None and repost.strokes is None:
-        return say_the_same(original, repost, fit)
-    return strokes_gap(original, repost, fit) <= _MOST_STROKES_GAP and say_the_same(
-        _well_read(original), _well_read(repost), fit
-    )
+    return _mostly_shown(original, repost, fit) and say_the_same(original, repost, fit)
 
 
 def same_meme(first: Fingerprint, second: Fingerprint) -> bool:
@@ -54,13 +48,13 @@ def same_meme(first: Fingerprint, second: Fingerprint) -> bool:
     return is_repost(first, second) or is_repost(second, first)
 
 
-def _well_read(fingerprint: Fingerprint) -> Fingerprint:
-    return replace(fingerprint, lines=tuple(x for x in fingerprint.lines if x.score >= WELL_READ))
+def _well_read(fingerprint: Fingerprint) -> list[Line]:
+    return [x for x in fingerprint.lines if x.role == "caption" and x.score >= _WELL_READ]
 
 
 def _share_words(original: Fingerprint, repost: Fingerprint) -> bool:
     """A quick look, before the pictures are laid over each other."""
-    ours = words_of(original.caption)
+    ours = words_of(" ".join(line.text for line in _well_read(original)))
     theirs = skeleton(words_of(" ".join(line.text for line in repost.lines)))
     shared = sum(len(word) for word in ours if len(word) > 2 and skeleton([word]) in theirs)
     return shared >= max(_FEW_LETTERS, 0.25 * len(skeleton(ours)))

@@ -10,18 +10,17 @@ from rapidfuzz.distance import Levenshtein
 
 from memeapp.store.store import SHIPPED
 
+CERTAIN = 0.993  # a line's score, from which even a word that does not exist is taken as read
 _CJK = "\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(rf"[{_CJK}]|[^\W_{_CJK}]+")
 _UNSEEN = re.compile("['’‘`´\u0300-\u036f]")
 _TWINS = str.maketrans("l10", "iio")
-_LOOK_ALIKES = ("ijt", "ce", "oadq", "uv", "s5", "b8", "g9q", "hn", "ft", "z2")
 _NEGATIONS = frozenset(
     """no not never none neither nor without cannot cant dont doesnt didnt isnt arent
     wasnt werent wont wouldnt shouldnt couldnt hasnt havent hadnt aint mustnt nicht kein keine nie
     ne pas jamais non nao nunca nem ni niet tidak bukan jangan nahi 不 没 别 非 无""".split()
 )
 _LEAST_COUNT, _LEAST_IF_SHORT = 3, 60  # the word list has stray short strings
-_SURE, _SHAKY = 0.996, 0.95  # a line's score
 
 
 def words_of(text: str) -> list[str]:
@@ -53,18 +52,10 @@ def is_slip(first: Sequence[str], second: Sequence[str], score: float) -> bool:
     ours, theirs = skeleton(first), skeleton(second)
     if ours == theirs:
         return True
-    if not (ours and theirs) or (are_real(first) and are_real(second)):
+    if score >= CERTAIN or not (ours and theirs) or (are_real(first) and are_real(second)):
         return False
     longest, growth = max(len(ours), len(theirs)), abs(len(ours) - len(theirs))
-    if growth > 1 and negations(first) != negations(second):
-        return False
-    distance = Levenshtein.distance(ours, theirs)
-    if score < _SHAKY:
-        return distance <= max(1, longest / 2)
-    if score < _SURE:
-        return growth <= 1 and distance <= max(1, longest / 3)
-    swapped = [{a, b} for a, b in zip(ours, theirs, strict=False) if a != b]
-    return not growth and distance == 1 and any(swapped[0] <= set(each) for each in _LOOK_ALIKES)
+    return growth <= 1 and Levenshtein.distance(ours, theirs) <= max(1, longest / 3)
 
 
 @cache

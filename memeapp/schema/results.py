@@ -34,6 +34,7 @@ class Caption:
     unreadable: bool = False  # the picture has writing that the OCR could not make out
     # Of that writing, where known: cyrillic, arabic, devanagari or other.
     unread_scripts: Annotated[tuple[str, ...] | None, _ONLY_IF_SET] = None
+    unread_boxes: Annotated[tuple[Box, ...] | None, _ONLY_IF_SET] = None  # of a still picture
 
 
 def best_label(scores: NDArray[Any], weights: Any) -> NDArray[np.intp]:

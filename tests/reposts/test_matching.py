@@ -2,6 +2,7 @@ import json
 import random
 import sqlite3
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,9 +16,11 @@ from memeapp.media.pictures import Picture
 from memeapp.reposts.fingerprint import Fingerprint, fingerprint_of
 from memeapp.reposts.keys import index_keys, lookup_keys
 from memeapp.reposts.matching import is_repost, same_meme
+from memeapp.reposts.warps import laid_over, refined, softened
 from memeapp.reposts.words import is_slip
 from memeapp.schema.errors import InputError
-from memeapp.schema.results import Analysis, Caption
+from memeapp.schema.results import Analysis, Caption, Line
+from tests.ocr.test_writing import meme as in_any_script
 from tests.reposts.memes import WORDS, meme
 from tests.samples import ROOT, card, kitten, write
 from trainers.datasets.reposts import EDITS, in_screenshot, jpeg
@@ -90,16 +93,76 @@ def test_text_alone_is_matched_by_its_words(printed):
     assert not same_meme(first, printed(card("HAVE A WONDERFUL MAY")))
 
 
-@pytest.mark.parametrize("style", range(3))
-def test_unreadable_captions_are_compared_by_their_strokes(style):
-    def unread(image, unreadable=True):
-        made = Fingerprint.of(Picture(np.asarray(image))).saying(Caption("", unreadable=unreadable))
-        return Fingerprint.unpack(made.pack())
+def lettered(words, reading, style=0, edit=lambda image: image):
+    """A meme's fingerprint, had the OCR made this of its top line: with None, nothing."""
+    image = edit(meme(words, "", style))
+    box = [(90, 14, 510, 62), (10, 16, 300, 46), (10, 16, 450, 60)][style]
+    box = tuple(round(edge * image.width / 600) for edge in box)
+    caption = Caption("", unreadable=True, unread_boxes=(box,))
+    if reading is not None:
+        caption = Caption(reading, (Line(reading, box, 0.96),))
+    return Fingerprint.unpack(Fingerprint.of(Picture(np.asarray(image))).saying(caption).pack())
 
-    first = meme(style=style)
-    assert is_repost(unread(first), unread(ImageOps.expand(ImageOps.scale(first, 0.8), 20)))
-    assert not same_meme(unread(first), unread(meme("cats are not always", style=style)))
-    assert not same_meme(unread(first), unread(meme("", ""), unreadable=False))
+
+@pytest.mark.parametrize("style", range(3))
+def test_unreadable_captions_are_compared_by_their_shapes(style):
+    first = lettered("cats are welcome", None, style)
+    smaller = lettered("cats are welcome", None, style, lambda image: ImageOps.scale(image, 0.7))
+    bare = Fingerprint.of(Picture(np.asarray(meme("", "", style)))).saying(Caption(""))
+    assert is_repost(first, smaller)
+    assert not same_meme(first, lettered("cats are not welcome", None, style))
+    assert not same_meme(first, bare)
+
+
+@pytest.mark.parametrize("style", range(3))
+def test_the_letters_shapes_tell_a_misreading_from_other_words(style):
+    first = lettered("cats are welcome", "cats are welcome", style)
+    misread = lettered(
+        "cats are welcome", "cats ate well come", style, partial(ImageOps.scale, factor=0.8)
+    )
+    assert is_repost(first, misread)
+    assert not same_meme(first, lettered("cats ate well come", "cats ate well come", style))
+
+
+def test_the_reader_says_where_writing_is_unreadable(pipeline):
+    lines = ("איזה מזג אוויר נפלא היום", "איזה מזג אוויר לא נפלא היום")
+    first, second = (pipeline.fingerprint(jpeg(in_any_script(WORDS[0], line))) for line in lines)
+    assert first.unreadable
+    assert is_repost(first, pipeline.fingerprint(jpeg(in_any_script(WORDS[0], lines[0]), 40)))
+    assert not same_meme(first, second)
+
+
+@pytest.mark.parametrize("cut", [30, 36, 42])
+def test_half_a_line_is_enough_to_tell_its_words(printed, original, cut):
+    def cropped(top):
+        return printed(meme(top).crop((0, cut, 600, 399)))
+
+    assert is_repost(original, cropped(WORDS[0]))
+    assert not same_meme(original, cropped("cats are not always"))
+    assert not same_meme(original, cropped("we are always"))
+
+
+def test_a_word_added_to_the_end_of_a_line_is_no_watermark(printed):
+    first = printed(meme("this is", "for all the cats", 1))
+    for word in ("too", "Zorblat"):
+        assert not same_meme(first, printed(meme("this is", f"for all the cats {word}", 1)))
+
+
+def test_a_caption_of_one_word_in_a_corner_is_no_watermark(printed):
+    assert not same_meme(printed(meme("men", "", 1)), printed(meme("dogs", "", 1)))
+
+
+def test_a_watermark_across_the_caption_hides_no_repost(printed, original):
+    outlined = {"stroke_width": 1, "stroke_fill": "black"}
+    assert is_repost(
+        original, printed(write(meme(), "@dailylaughs", (480, 372), 22, "white", **outlined))
+    )
+
+
+def test_a_fingerprint_holds_narrow_bands_and_never_the_picture(original):
+    assert original.grey is None
+    assert len(original.pack()) < 5000
+    assert sum((ink.box[3] - ink.box[1]) for ink in original.inks) < 0.4 * original.size[1]
 
 
 def test_a_typed_caption_must_say_the_same(original):
@@ -120,9 +183,13 @@ def test_a_typed_caption_must_say_the_same(original):
         ("xyzzyfied", "not xyzzyfied", False),
     ],
 )
-@pytest.mark.parametrize("score", [0.8, 0.98, 1])
+@pytest.mark.parametrize("score", [0.8, 0.98])
 def test_a_slip_is_told_from_another_word(first, second, slip, score):
     assert is_slip(first.split(), second.split(), score) == slip
+
+
+def test_a_sure_reading_has_not_slipped():
+    assert not is_slip(["zorblat"], ["zorblam"], 1)
 
 
 @given(st.integers(1, 1500), st.integers(1, 300), st.booleans(), st.text(max_size=40))
@@ -139,6 +206,15 @@ def test_any_picture_has_a_fingerprint_that_is_stored_whole(long, short, tall, t
 def test_a_damaged_fingerprint_is_refused(original, end, junk):
     with pytest.raises(InputError, match="damaged"):
         Fingerprint.unpack(original.pack()[:end] + junk)
+
+
+@given(st.floats(0.93, 1.07), st.floats(-1, 1), st.floats(-1, 1))
+def test_a_close_fit_is_refined_to_the_true_one(zoom, x, y):
+    theirs = softened(np.random.default_rng(0).normal(size=(40, 48)), 2)
+    true = np.array([[zoom, 0, x + 24 * (1 - zoom)], [0, 1, y], [0, 0, 1]])
+    ours, everywhere = laid_over(theirs, theirs, true), np.ones_like(theirs)
+    known = np.pad(everywhere[5:-5, 5:-5], 5), everywhere
+    assert refined(ours, theirs, np.eye(3), known, (0.3, 0.3, 8, 8)) == pytest.approx(true, abs=0.2)
 
 
 def near_duplicates(count, load):
