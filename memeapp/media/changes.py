@@ -81,6 +81,8 @@ class Watcher:
             *(_spread(_moved(each.glimpse, following.glimpse)) for each in (previous, frame))
         )
         jumped = unusual & (moved > _NOISE + _SURPRISE * onward)
+        if not (jumped.any() or unusual[..., 1].any()):
+            return None  # things only move, a little faster than they did
         if jumped[..., 1].mean() > _INSET:
             return Change.PICTURE
         is_alone = jumped.any() and (moved[..., 0] > _STILL).mean() < _INSET

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from memeapp.encoders.captions import MULTILINGUAL
@@ -266,7 +266,12 @@ class Pipeline:
             return self.failure(source, error)
 
     def _analyze(
-        self, source: str | None, frames: list[Picture], given_text: str | None, start: Start
+        self,
+        source: str | None,
+        frames: list[Picture],
+        given_text: str | None,
+        start: Start,
+        encode: Callable[[str], dict[BundleId, Floats]] | None = None,
     ) -> Analysis:
         picture = frames[0]
         for encoder in self.caption_encoders:  # it is needed last, and takes the longest to load
@@ -279,7 +284,7 @@ class Pipeline:
         faces = start(self.find_faces, picture) if self.options.reports("faces") else None
         wanted = self.options.judges or self.blocklist
         fingerprint = start(Fingerprint.of, picture) if wanted else None
-        captions = self.encode_caption(caption.value)
+        captions = (encode or self.encode_caption)(caption.value)
         features = replace(encoded.result() if encoded else Features(), captions=captions)
         if fingerprint:
             # A listed meme must not get past the blocklist by coming with another caption.
@@ -300,17 +305,20 @@ class Pipeline:
         self, source: str | None, clip: Clip, given_text: str | None, start: Start
     ) -> Analysis:
         reads = given_text is None and self.options.reads
+        encode = cache(self.encode_caption)  # many scenes have one caption
 
         def start_judging(picture: Picture, caption: Caption) -> Future[Analysis]:
             scene = ReadPicture(picture, caption) if reads else picture
-            return start(lambda one: self._analyze(source, [one], given_text, run_inline), scene)
+            return start(
+                lambda one: self._analyze(source, [one], given_text, run_inline, encode), scene
+            )
 
         finder = SceneFinder(lambda frame: self._caption([frame], given_text), self._locator(reads))
         result, caption = clips.judge_scenes(clip.footage, finder, start_judging)
         check_caption(caption.value, has_picture=True)
         features = result.features or Features()
         if len(features.scenes) > 1:
-            features = replace(features, captions=self.encode_caption(caption.value))
+            features = replace(features, captions=encode(caption.value))
         return self._judged(result, caption, features)
 
     def _locator(self, reads: bool) -> Locate | None:

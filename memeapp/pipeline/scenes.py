@@ -132,8 +132,8 @@ class SceneFinder:
         for scene in [current, *self._scenes] if current else []:
             if scene.letters == new.letters and _shows_the_same(scene, frame, change):
                 return scene, None
-        if is_unchanged:  # its lines must be this frame's own
-            new = replace(new, caption=self._caption(picture))
+        if is_unchanged and self._last_read:  # the same strokes stand in the same places
+            new = replace(new, caption=_in_frame(self._last_read[1], picture.frame))
         self._scenes.append(new)
         return new, picture
 
@@ -180,6 +180,10 @@ def is_misreading(first: str, second: str) -> bool:
         return False
     edits = SequenceMatcher(None, first, second, autojunk=False).get_opcodes()
     return sum(max(b - a, d - c) for kind, a, b, c, d in edits if kind != "equal") <= _MISREAD
+
+
+def _in_frame(caption: Caption, frame: int) -> Caption:
+    return replace(caption, lines=tuple(replace(line, frame=frame) for line in caption.lines))
 
 
 def _corners(line: Line) -> Floats:

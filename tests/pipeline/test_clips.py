@@ -166,6 +166,16 @@ def test_one_caption_over_motion_is_read_only_a_few_times(pipeline):
     assert len(reads) <= 3
 
 
+def test_a_scene_that_a_pan_reveals_keeps_the_caption_as_its_own_frame_s(pipeline):
+    (clip,) = decode(video(subtitled(panning(125, speed=4), lambda _: GREETING)))
+    finder = scenes.SceneFinder(lambda picture: pipeline.read([picture]), pipeline._engine().locate)
+    found = list(finder.find(clip.footage))
+    assert len(found) > 1
+    for scene, picture in found:
+        assert said(scene.caption.value) == said(GREETING)
+        assert {line.frame for line in scene.caption.lines} == {picture.frame}
+
+
 def test_a_blank_screen_has_its_own_times_and_no_say(analyzer):
     result = analyzer.analyze(gif([card(""), card(), card("")], [5000, 1000, 5000]))
     assert (shown(result, CAPTION), result.frames) == ((5, 6), (1, 0))
