@@ -9,8 +9,9 @@ from memeapp.ocr.strips import Strip
 
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _CLIENTS = ("Twitter for iPhone", "Twitter for Android", "Twitter for iPad", "Twitter Web App")
-_DIGITS = str.maketrans("BOoIlS", "800115")
-_DIGIT = "[0-9BOoIlS]"
+_LIKE_DIGITS = "BDOoIltSZ"
+_DIGITS = str.maketrans(_LIKE_DIGITS, "800011152")
+_DIGIT = f"[0-9{_LIKE_DIGITS}]"
 _STAMP = re.compile(
     rf"(?P<hour>1?\d)\W?(?P<minute>{_DIGIT}{{2}}) ?(?P<half>[AP])[A-Z]?\W*"
     rf"(?:(?P<day_first>{_DIGIT}{{1,2}}) )?(?P<month>[^\W\d]\w\w?)\W*(?:(?P<day>{_DIGIT}{{1,2}})\W+)?"
@@ -56,7 +57,7 @@ def _stamp(text: str) -> str:
     stamp = _STAMP.fullmatch(text)
     if not stamp or not (stamp["day"] or stamp["day_first"]):
         return text
-    if not (month := _nearest(stamp["month"].title(), MONTHS)):
+    if not (month := _nearest(stamp["month"].capitalize(), MONTHS)):
         return text
     minute, day, year = (
         digits.translate(_DIGITS)
@@ -90,7 +91,7 @@ def _is_a_post(strips: Sequence[Strip]) -> bool:
     return (
         len(re.findall("[A-Za-z]", text)) >= _LEAST_LETTERS
         and not re.search(_ICON * 2, text)
-        and any(_SIGNS_OF_A_POST.search(strip.text) for strip in strips)
+        and any(_SIGNS_OF_A_POST.search(s.text) or is_stamp(s.text) for s in strips)
     )
 
 

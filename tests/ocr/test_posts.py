@@ -28,6 +28,7 @@ def mended(*lines):
     [
         ("715 PM -Fet 9, 2021 - Twtte hor Androd", "7:15 PM · Feb 9, 2021 · Twitter for Android"),
         ("10.4B AM-Jun 11: 2O18", "10:48 AM · Jun 11, 2018"),
+        ("5:1B PM-J0l 4:202D", "5:18 PM · Jul 4, 2020"),
         ("6:02 PM - 3 Mar 2016 from the beach", "6:02 PM · 3 Mar 2016 · from the beach"),
         ("3:00 AM me: 12, 2020 was fine", "3:00 AM me: 12, 2020 was fine"),
     ],
