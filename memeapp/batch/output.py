@@ -16,6 +16,7 @@ from memeapp.batch.formats import Lines, Stored, format_of, read_results
 from memeapp.batch.names import LOCK_ENDING, PARTIAL_ENDING
 from memeapp.batch.resuming import Edits, Known
 from memeapp.batch.whole_files import amend_parquet, revise_parquet, write_xlsx
+from memeapp.pipeline.notes import NO_MULTILINGUAL
 from memeapp.runtime.files import check_place, is_stream, replacing
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis
@@ -343,7 +344,8 @@ def _known(path: Path, run: Run) -> list[Known]:
                     f"{path} does not say where its files are, as those of 1.0.0 and of standard "
                     "output do not."
                 )
-            known.append(Known(place or "", row.get("sha256"), row["status"] != "ok"))
+            provisional = NO_MULTILINGUAL in (row.get("notes") or "")
+            known.append(Known(place or "", row.get("sha256"), row["status"] != "ok", provisional))
     except InputError as error:
         raise InputError(f"{error} {_ADVICE}") from error
     return known

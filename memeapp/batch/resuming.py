@@ -20,6 +20,7 @@ class Known(NamedTuple):
     place: str  # as `Item.place`; empty for a text alone
     sha256: str | None  # None if the file could not be read
     failed: bool
+    provisional: bool = False  # it lacked the bundle for its language, so it is done again
 
 
 @dataclass
@@ -71,6 +72,8 @@ def plan_for(
                 continue
             plan.edits[index] = None
             plan.changed += 1
+        elif index is not None and known[index].provisional:
+            plan.edits[index] = None
         if index is None or plan.edits.get(index, item) is None:
             plan.todo.append(item)
         else:
@@ -92,7 +95,7 @@ def _gone(
 ) -> dict[str | None, deque[int]]:
     """By content, the results whose file is no longer in its place."""
     listed, gone = set(map(os.path.realpath, archives)), defaultdict[str | None, deque[int]](deque)
-    for index, (place, sha256, _) in enumerate(known):
+    for index, (place, sha256, *_) in enumerate(known):
         if sha256 and printable(place) in absent and not os.path.lexists(place):
             archive = next((str(p) for p in Path(place).parents if os.path.isfile(p)), None)
             if archive is None or archive in listed:

@@ -20,6 +20,7 @@ from memeapp.collection.database import Database
 from memeapp.collection.groups import Grouper
 from memeapp.collection.memes import Entry, Meme, Memes
 from memeapp.collection.pictures import has_shape
+from memeapp.collection.standing import PROVISIONAL
 from memeapp.schema.errors import InputError
 from memeapp.schema.results import Analysis
 from memeapp.verdicts.second_opinion import with_opinion
@@ -97,6 +98,7 @@ class CollectionOutput(Output):
                 and json.loads(bundles).items() <= self._run.bundles.items()
             ]
             done, failed = np.isin(arrays["settings"], fitting), arrays.marked("failed")
+            done &= ~arrays.marked(PROVISIONAL)
             known = []
             for meme, place, sha256 in sql.execute(
                 "SELECT id, place, sha256 FROM memes WHERE current AND place IS NOT NULL"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from memeapp.collection.database import storable
+from memeapp.pipeline.notes import NO_MULTILINGUAL
 from memeapp.schema.results import Analysis, Choice, Flag, Verdict
 from memeapp.schema.tasks import TASKS
 from memeapp.verdicts.risk import is_in_doubt, risk_of
@@ -12,6 +13,7 @@ from memeapp.verdicts.second_opinion import without_opinion
 REASON = "reason="  # starts the name of a column that marks one kind of flag
 OPINION = "opinion="  # starts the name of the column for a large model: whether it flags a meme
 LANGUAGE = "language"  # the caption's, marked as a choice is
+PROVISIONAL = "provisional"  # it lacked the bundle for its language
 OWN_FLAG = "own_flag"  # of a meme with a second opinion: whether the fast models flag it
 DISPUTED = "disputed"  # the two differ
 
@@ -56,6 +58,8 @@ def numbers_of(result: Analysis) -> dict[str, float]:
     }
     if standing.risk is not None:
         numbers["risk"] = standing.risk
+    if NO_MULTILINGUAL in result.notes:
+        numbers[PROVISIONAL] = True
     if result.language:
         numbers[f"{LANGUAGE}={storable(result.language)}"] = True
     for reason in standing.reasons:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from memeapp import Analyzer
@@ -108,6 +110,20 @@ def test_offline_it_says_what_to_pull_and_uses_it_once_it_is_there(request):
     assert result.misogyny.unsure
     (home / "bundles/multilingual").symlink_to(pulled)
     assert offline.analyze(text=SEXIST["es"]).notes == ()
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.db"])
+def test_a_rerun_after_the_pull_judges_what_lacked_the_bundle(request, cli, folder, tmp_path, name):
+    pulled, home = Store().get("multilingual").folder, request.getfixturevalue("own_home")
+    output = tmp_path / name
+    run = ("analyze", folder / "cat.jpg", "--text", SEXIST["es"], "--offline", "-o", output)
+    cli(*run)
+    assert NO_MULTILINGUAL in cli("search", output)[1]
+    (home / "bundles/multilingual").symlink_to(pulled)
+    cli(*run)
+    (row,) = map(json.loads, cli("search", output, "--format", "jsonl")[1].splitlines())
+    assert NO_MULTILINGUAL not in row["notes"]
+    assert "multilingual" in row["bundles"]
 
 
 def test_a_run_with_another_language_resumes(cli, folder, tmp_path):
