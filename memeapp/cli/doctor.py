@@ -19,7 +19,7 @@ def run(options: Namespace) -> int:
     store = Store(offline=options.offline)
     _line("memeapp", f"{__version__}, ONNX Runtime {onnxruntime.__version__}")
     _line("System", f"{platform.platform()}, Python {platform.python_version()}, {cores()} cores")
-    _line("CUDA", nvidia.why_no_cuda() or "the NVIDIA card and its driver are fit")
+    _line("CUDA", nvidia.why_no_cuda() or nvidia.described())
     _line("WebGPU", webgpu_hardware() or 'no GPU found, or the "webgpu" extra is not installed')
     _line("Bundles", ", ".join(str(store.get(name).manifest.id) for name in DEFAULT_BUNDLES))
     device = device_named(options.device, store, afresh=True)

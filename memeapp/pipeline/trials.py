@@ -1,14 +1,13 @@
 """Tries a device on real memes beside the CPU: for `memeapp doctor`, and for "auto" to go by."""
 
 import json
-import math
 import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import metadata
-from itertools import cycle, islice
+from itertools import chain, cycle, takewhile
 from pathlib import Path
 
 from memeapp.pipeline.options import Options
@@ -62,9 +61,9 @@ def run_on(device: Device, store: Store, memes: Sequence[Path] = EXAMPLES) -> Ru
     results = list(pipeline.analyze_many(memes))
     if (seconds := time.perf_counter() - start) > 10 * _SECONDS:
         return Run(results, len(memes) / seconds)
-    count = max(2 * pipeline.workers, math.ceil(_SECONDS * len(memes) / seconds))
     start = time.perf_counter()
-    done = sum(1 for _ in pipeline.analyze_many(islice(cycle(memes), count)))
+    more = takewhile(lambda _: time.perf_counter() - start < _SECONDS, cycle(memes))
+    done = sum(1 for _ in pipeline.analyze_many(chain(memes, more)))
     return Run(results, done / (time.perf_counter() - start))
 
 

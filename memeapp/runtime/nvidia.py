@@ -23,15 +23,23 @@ def why_no_cuda() -> str | None:
         return "no NVIDIA driver answers"
     if platform.machine().lower() not in ("x86_64", "amd64"):
         return f"onnxruntime-gpu has no wheel for {platform.machine()}"
-    # Drivers from before compute_cap was added refuse the question.
-    table = _nvidia_smi("--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader")
-    cards = [line.rsplit(", ", 2) for line in (table or "").splitlines() if line.count(", ") >= 2]
+    cards = _cards()
     if cards and not any(_has_kernels(capability) for _, capability, _ in cards):
         name, capability, _ = cards[0]
         return f"onnxruntime-gpu has no kernels for the {name} (compute capability {capability})"
     if not cards or _numbers(cards[0][2]) < (_LEAST_DRIVER,):
         return f"the NVIDIA driver is older than version {_LEAST_DRIVER}, which CUDA 13 needs"
     return None
+
+
+def described() -> str:
+    return "; ".join(f"{name}, driver {driver}" for name, _, driver in _cards())
+
+
+def _cards() -> list[list[str]]:
+    """Drivers from before compute_cap was added refuse the question."""
+    table = _nvidia_smi("--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader")
+    return [line.rsplit(", ", 2) for line in (table or "").splitlines() if line.count(", ") >= 2]
 
 
 def _has_kernels(capability: str) -> bool:

@@ -11,6 +11,7 @@ from memeapp import MemeappError
 from memeapp.pipeline import trials
 from memeapp.pipeline.options import Options
 from memeapp.pipeline.pipeline import Pipeline
+from memeapp.runtime import nvidia
 from memeapp.runtime.devices import CPU, Device
 from memeapp.stages import Stages
 from memeapp.store.store import Store
@@ -126,7 +127,10 @@ def test_doctor_names_the_device_the_reason_and_the_speed(cli, monkeypatch):
 def test_doctor_sets_a_gpu_beside_the_cpu(cli, monkeypatch):
     monkeypatch.setattr(trials, "_SECONDS", 0)
     monkeypatch.setattr("memeapp.cli.doctor.device_named", lambda *_, **__: Faulty("cuda"))
+    monkeypatch.setattr(nvidia, "_nvidia_smi", lambda *_: "NVIDIA H100, 9.0, 580.1")
+    monkeypatch.setattr(nvidia.platform, "machine", lambda: "x86_64")
     status, printed, _ = cli("doctor")
     assert status == 0
+    assert "NVIDIA H100, driver 580.1\n" in printed
     assert "good: 4 of 4 captions equal the CPU's" in printed
     assert printed.endswith("on the CPU\n")
