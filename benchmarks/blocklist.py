@@ -41,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.blocklist", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
     parser.add_argument("--cache", type=Path, default=user_cache_path("memeapp"), metavar="DIR")
-    parser.add_argument("--memes", type=int, default=400, help="how many to repost")
+    parser.add_argument("--memes", type=int, default=150, help="how many to repost")
     parser.add_argument("--only", default="reposts,reworded,strangers,speed", metavar="PART,...")
     options = parser.parse_args()
     workspace, data = Workspace(options.data, options.cache), options.data
