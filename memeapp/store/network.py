@@ -4,6 +4,7 @@ import math
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from functools import cache, partial
 from typing import Any
 
@@ -81,7 +82,7 @@ class Network:
         places = defaultdict(list)
         for place, example in enumerate(examples):
             places[self._batcher(example)].append(place)
-        answers = {}
+        answers: dict[int, Future[Arrays]] = {}
         for batcher, alike in places.items():
             answers.update(zip(alike, batcher.submit([examples[n] for n in alike]), strict=True))
         return [answers[place].result() for place in range(len(examples))]
