@@ -24,6 +24,7 @@ from memeapp.reposts.words import CERTAIN, are_real, is_slip, negations, words_o
 
 _SHAKY, _SURE = 0.95, 0.975  # a line's score
 _MOST_UNSEEN = 0.8  # of the caption's letters
+_WHOLE = 0.85  # of a word
 _LEGIBLE = 0.2  # of a line's height: a crop that leaves less leaves only its margin
 # How much the shapes may differ: where two sure readings have other words, where one lacks a word
 # or is cut, where one is doubtful, and under a watermark.
@@ -84,6 +85,12 @@ class _Comparison:
         score = min(word.line.line.score for word in (*before, *after))
         is_real = are_real(texts(words))
         is_sure = score >= (_SURE if is_real else CERTAIN)
+        # No likeness of shapes outweighs a "not" that was well read, and that both could show.
+        if negations(texts(before)) != negations(texts(after)) and any(
+            negations([x.text]) and x.line.line.score >= _SHAKY and self._shown(x) > _WHOLE
+            for x in (*before, *after)
+        ):
+            return False
         inkless = [word for word in words if not self._is_inked(word)]
         unseen = [word for word in inkless if self._shown(word) < 0.5]
         # What is gone without trace may never have been there.
@@ -96,7 +103,7 @@ class _Comparison:
             is_plain = is_sure or any(map(self._is_large, missed))
             if self._fit.likeness_in(around(missed)) < (_IDENTICAL if is_plain else _ALIKE):
                 return False
-        is_swap = is_real and bool(before and after) and min(map(self._shown, words)) > 0.85
+        is_swap = is_real and bool(before and after) and min(map(self._shown, words)) > _WHOLE
         most = _MISREAD if not is_sure else _SWAPPED if is_swap else _OVERLOOKED
         return all(self._lettering(word.line).gap <= most for word in words)
 
@@ -105,8 +112,9 @@ class _Comparison:
     ) -> bool:
         """A watermark across a line is read as part of it, and the line shows through it."""
         added = texts([word for _, after in changes for word in after])
+        denies = any(negations(texts([*before, *after])) for before, after in changes)
         is_whole = all(line.lost(self._pair.their_frame) <= 0.2 for line in ours)
-        if not (self._pair.english and ours and added and is_whole) or negations(added):
+        if not (self._pair.english and ours and added and is_whole) or denies:
             return False
         score = min(line.line.score for line in theirs)
         is_signed = any(SIGNATURE.search(line.line.text) for line in theirs)
@@ -126,7 +134,11 @@ class _Comparison:
         return min(word.shown(self._pair.our_frame), word.shown(self._pair.their_frame))
 
     def _is_inked(self, word: Word) -> bool:
-        seen = self._lettering(word.line).seen(word.left, word.right)
+        """If one of the two is mirrored, a word's place may count from either end of its line."""
+        shapes, ends = self._lettering(word.line), word.line.left + word.line.right
+        seen = shapes.seen(word.left, word.right)
+        if self._fit.warp[0, 0] < 0:
+            seen = min(seen, shapes.seen(ends - word.right, ends - word.left))
         return seen >= max(_LEGIBLE, self._shown(word) / 2)
 
     def _is_large(self, word: Word) -> bool:

@@ -148,6 +148,12 @@ def test_a_word_added_to_the_end_of_a_line_is_no_watermark(printed):
         assert not same_meme(first, printed(meme("this is", f"for all the cats {word}", 1)))
 
 
+@pytest.mark.parametrize("word", ["not", "too"])
+def test_a_mirror_hides_no_word_at_the_end_of_a_line(printed, word):
+    longer = ImageOps.mirror(meme("this is for", f"all the cats {word}", 2))
+    assert not same_meme(printed(meme("this is for", "all the cats", 2)), printed(longer))
+
+
 def test_a_caption_of_one_word_in_a_corner_is_no_watermark(printed):
     assert not same_meme(printed(meme("men", "", 1)), printed(meme("dogs", "", 1)))
 
