@@ -154,25 +154,27 @@ def _merged(captions: Sequence[Caption]) -> Caption:
         return captions[0]
     lines: list[Line] = []
     places: dict[str, int] = {}  # in `lines`, by the letters of every reading
-    before: list[str] = []
+    before: dict[str, str] = {}  # the last caption's lines, by their letters
     for caption in captions:
         now = [letters(line.text) or line.text for line in caption.lines]
         for line, key in zip(caption.lines, now, strict=True):
-            continued = (old for old in before if old not in now and _continues(old, key))
+            continued = (
+                old for old in before if old not in now and _continues(before[old], line.text)
+            )
             place = places.setdefault(key, places.get(next(continued, key), len(lines)))
             if place == len(lines):
                 lines.append(line)
             elif _fullness(line) > 1.02 * _fullness(lines[place]):
                 lines[place] = line
-        before = now
+        before = {key: line.text for line, key in zip(caption.lines, now, strict=True)}
     unreadable = any(caption.unreadable for caption in captions)
     scripts = sorted({script for caption in captions for script in caption.unread_scripts or ()})
     return Caption(joined(lines), tuple(lines), unreadable, tuple(scripts) or None)
 
 
 def _continues(first: str, second: str) -> bool:
-    short, long = sorted((first, second), key=len)
-    return (len(short) >= _LEAST_START and short in long) or is_misreading(short, long)
+    short, long = sorted((letters(first) or first, letters(second) or second), key=len)
+    return (len(short) >= _LEAST_START and short in long) or is_misreading(first, second)
 
 
 def _fullness(line: Line) -> float:

@@ -18,6 +18,8 @@ from memeapp.media.likeness import (
 )
 from memeapp.media.pictures import Floats, Picture
 from memeapp.ocr.strips import Strip
+from memeapp.reposts.lines import differences
+from memeapp.reposts.words import are_real, words_of
 from memeapp.schema.results import Caption, Line
 
 Locate = Callable[[Picture], Sequence[Strip]]
@@ -127,7 +129,11 @@ class SceneFinder:
         is_unchanged = change in _IN_MOTION and self._has_same_writing(picture)
         caption = current.caption if current and is_unchanged else self._caption(picture)
         new = FoundScene(frame.start, frame.glimpse, caption, change in _IN_MOTION)
-        if current and change is Change.TIME and is_misreading(current.letters, new.letters):
+        if (
+            current
+            and change is Change.TIME
+            and is_misreading(current.caption.value, caption.value)
+        ):
             new.letters = current.letters
         for scene in [current, *self._scenes] if current else []:
             if scene.letters == new.letters and _shows_the_same(scene, frame, change):
@@ -176,6 +182,16 @@ def _is_typing(earlier: FoundScene, later: FoundScene) -> bool:
 
 
 def is_misreading(first: str, second: str) -> bool:
+    """Whether these may be two readings of one caption. "Kiss" and "kill" are other words."""
+    return _is_close(letters(first), letters(second)) and not _is_reworded(first, second)
+
+
+def _is_reworded(first: str, second: str) -> bool:
+    ours, theirs = words_of(first), words_of(second)
+    return any(are_real([*ours[a], *theirs[b]]) for a, b in differences(ours, theirs))
+
+
+def _is_close(first: str, second: str) -> bool:
     if min(len(first), len(second)) < 10 or abs(len(first) - len(second)) > _MISREAD:
         return False
     edits = SequenceMatcher(None, first, second, autojunk=False).get_opcodes()

@@ -121,6 +121,27 @@ def test_one_changed_word_is_another_scene(reader):
     assert shown(result, texts[1]) == (1.2, 1.4)
 
 
+def test_a_word_that_changes_by_two_letters_stays_in_the_text(reader):
+    texts = [f"i want to {verb} all of my neighbours" for verb in ("kiss", "kill")]
+    result = reader.analyze(video(subtitled(panning(20), lambda i: texts[8 <= i < 13])))
+    assert said(result.text.value) == said(" ".join(texts))
+
+
+@pytest.mark.parametrize(
+    ("reading", "is_slip"),
+    [
+        ("men are now welcome in our tovvn", True),
+        ("men are now welcomein our town", True),
+        ("men are now we1come in our town.", True),
+        ("men are not welcome in our town", False),
+        ("women are now welcome in our town", False),
+        ("men are now no welcome in our town", False),
+    ],
+)
+def test_another_real_word_is_no_misreading(reading, is_slip):
+    assert scenes.is_misreading("men are now welcome in our town", reading) == is_slip
+
+
 def test_a_caption_that_fades_in_over_motion_is_found(reader):
     def opacity(index):
         return float(np.clip(min(index - 20, 85 - index) / 20, 0, 1))
