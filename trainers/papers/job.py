@@ -23,6 +23,8 @@ from trainers.export.bundle import RESEARCH_ONLY, Export
 from trainers.papers.study import Study
 from trainers.workspace import Workspace
 
+_VERSIONS = dict.fromkeys(("cdel", "cnn-bilstm", "vgcn"), "2.0.0")
+
 
 @dataclass(frozen=True)
 class Job:
@@ -90,7 +92,9 @@ class Job:
         bundle = export.finish(
             Manifest(
                 name=self.name,
-                version="1.0.0" if self.name == self.system else own_version(network),
+                version=_VERSIONS.get(self.name, "1.0.0")
+                if self.name == self.system
+                else own_version(network),
                 kind="paper",
                 summary=summary,
                 licence=RESEARCH_ONLY,
