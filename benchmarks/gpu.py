@@ -30,8 +30,7 @@ def on_memes(device: Device, folder: Path, count: int) -> bool:
     print(f"{trial.same_captions} of {len(paths)} captions equal the CPU's")
     print(f"Scores are within {trial.gap:.3f} of the CPU's")
     print(f"{trial.gpu.rate:.1f} memes a second on {device}, and {trial.cpu.rate:.1f} on the CPU")
-    # Among many memes, the CPU's int8 reads some doubtful letter otherwise than a sound GPU does.
-    return (trial if paths == EXAMPLES else trial_of(device, Store())).agrees
+    return trial.agrees
 
 
 def on_random_weights(device: Device, name: str, count: int) -> bool:

@@ -9,8 +9,6 @@ from memeapp.store.network import Arrays
 
 
 class Runnable:
-    batched = False
-
     def __init__(self, model: onnx.ModelProto) -> None:
         self._session = CPU.session(for_cpu(model).SerializeToString())
 
