@@ -19,7 +19,7 @@ from trainers.__main__ import main
 from trainers.datasets import OWN_DATA, contrast, rendering
 from trainers.training import stacking
 from trainers.training.picture_tuning import PicturePlan
-from trainers.training.text_tuning import TextPlan
+from trainers.training.text_batches import TextPlan
 
 toy_networks.import_timm()
 MODULES = [import_module(m.name) for m in pkgutil.walk_packages(trainers.__path__, "trainers.")]

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 
 from memeapp import Analyzer
 from memeapp.collection.grouping import layout_vectors, template_names
@@ -63,12 +64,23 @@ def test_multilingual_learns_to_be_judged_by_the_english_outputs(clone):
 
 
 def test_a_batch_with_nothing_for_the_teacher_leaves_the_weights_finite(toys, tmp_path):
-    teacher, model = (TextModel(plan, str) for plan in (language.STUDENT, multilingual.PLAN))
+    teacher, model = (TextModel(plan, str) for plan in (language.PLAN, multilingual.PLAN))
     model.imitate(teacher.eval())
     foreign = Example("toy", "train", "dumm " * 30, {"misogyny": 1}, language="de")
     english = Example("toy", "train", KIND[0], {"offence": 0})
     tune(model, [([foreign], 50), ([english], 4)], tmp_path / "run.pt", teacher)
     assert all(weight.isfinite().all() for weight in model.parameters())
+
+
+def test_a_teacher_s_answers_come_in_the_order_of_the_texts(toys):
+    model, texts = TextModel(language.PLAN, str).eval(), [KIND[0] * 3, "a", HARMFUL[0], "b c"]
+    alone = torch.cat([model.answers([text])[0] for text in texts])
+    assert torch.cdist(model.answers(texts)[0].float(), alone.float()).argmin(1).tolist() == [
+        0,
+        1,
+        2,
+        3,
+    ]
 
 
 def test_a_teacher_teaches_the_same(own_clone):

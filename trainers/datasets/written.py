@@ -23,8 +23,13 @@ def hard_lines() -> list[Example]:
 
 
 def mistakes() -> list[Example]:
-    """More of those, of the kinds that the encoder got wrong after two rounds."""
+    """More of those, of the kinds that the encoder got wrong."""
     return _lines("mistakes.csv")
+
+
+def captions() -> list[Example]:
+    """In the manner of today's memes, many of which rest on a reference."""
+    return _lines("captions.csv")
 
 
 def fresh_lines() -> list[Example]:

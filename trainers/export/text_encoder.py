@@ -15,7 +15,8 @@ from memeapp.runtime.precision import INT8_BLOCKS
 from trainers.export.bundle import Export, Tensors
 from trainers.export.graphs import Graph
 from trainers.export.transformer import Layers, adapters_of
-from trainers.training.text_tuning import WINDOW, TextModel
+from trainers.training.text_batches import WINDOW
+from trainers.training.text_tuning import TextModel
 
 
 def export_text_encoder(

@@ -88,7 +88,7 @@ def build(workspace: Workspace) -> Bundle:
     fitted = fit_heads(probes, sample, extra)
     manifest = Manifest(
         name="heads",
-        version="2.0.0",
+        version="2.1.0",
         kind="heads",
         summary="Sentiment, emotion type, misogyny, other harm and risk, from the encoders' vectors.",
         licence=RESEARCH_ONLY,

@@ -15,7 +15,8 @@ from trainers.export.bundle import RESEARCH_ONLY, Export
 from trainers.export.probes import save_probes
 from trainers.export.text_encoder import export_text_encoder
 from trainers.training.loop import trained_weights
-from trainers.training.text_tuning import TextModel, TextPlan, tune
+from trainers.training.text_batches import TextPlan
+from trainers.training.text_tuning import TextModel, tune
 from trainers.workspace import Workspace
 
 PLAN = TextPlan(
@@ -25,36 +26,40 @@ PLAN = TextPlan(
     passes=1,
     rate=7e-4,
     batch=40,
-    dropout=0.0,
     frozen_share=1 / 3,
     longest=260,
 )
-# How each round differs from that. It goes on from the one before; in all, two hours on one core.
+# How each round differs from that. It goes on from the one before; in all, 150 minutes on one core.
 ROUNDS: tuple[dict[str, Any], ...] = (
     {},
-    {"rate": 4e-4, "emoji": 0.08},
-    {"rate": 6e-4, "emoji": 0.06, "seed": 1},
-    {"rate": 3e-4, "emoji": 0.06, "seed": 2},
+    {"rate": 4e-4},
+    {"rate": 6e-4, "seed": 1},
+    {"rate": 3e-4, "seed": 2},
+    {"rate": 3.5e-4, "seed": 3, "pairing": 2.0, "batch": 48},
 )
-_BEFORE_LAST = 0.3  # the share of the weights from before the last round, which suit memes better
-# With --gpu-settings, a tuned roberta-large teaches it.
+# From that round on, this share of the weights before a round is kept, which suits memes better.
+_FIRST_AVERAGED, _KEPT = 4, 0.3
+# With --gpu-settings, it learns from a tuned roberta-large instead.
+STUDENT = TextPlan(
+    PLAN.repo, PLAN.revision, 64, passes=8, rate=8e-4, batch=320, dropout=0.05, spliced=0.25
+)
 TEACHER = TextPlan(
     "FacebookAI/roberta-large",
     "722cf37b1afa9454edce342e7895e588b6ff1d59",
     rank=None,
-    passes=4,
+    passes=3,
     rate=2.5e-5,
-    emoji=0.08,
     dropout=0.1,
+    seed=1,
 )
-STUDENT = TextPlan(PLAN.repo, PLAN.revision, rank=64, passes=10, rate=8e-4, batch=320, emoji=0.08)
 TRAINING_DATA = [
     "The captions of MET-Meme (Xu et al., 2022), Memotion (Sharma et al., 2020), six public "
     "collections and Imgflip, with our model labels and the labels of MET-Meme's annotators",
     "EDOS (Kirk et al., 2023), Dynahate (Vidgen et al., 2021), HateXplain (Mathew et al., 2021), "
     "Hatemoji (Kirk et al., 2021), GoEmotions (Demszky et al., 2020), HaHackathon (Meaney et al., "
-    "2021) and TweetEval, each with its own annotators' labels",
-    "Our model-written, model-labelled hard cases",
+    "2021) and TweetEval, each with its own annotators' labels, and some of their posts with our "
+    "model labels too",
+    "Our model-written, model-labelled hard cases and captions",
 ]
 
 
@@ -65,24 +70,23 @@ def build(workspace: Workspace) -> Bundle:
 def trained(workspace: Workspace) -> tuple[TextModel, dict[str, int]]:
     """The model, and the words by which it folds disguises. Checkpoints spare a second run."""
     by_round = mixtures.english(workspace.data)
-    mixture = by_round[0]
-    words = rudest_first([example for examples, _ in mixture for example in examples])
+    words = rudest_first([example for examples, _ in by_round[0] for example in examples])
     plain = Unmasker(words).plain
-    if not workspace.gpu_settings:
-        model = TextModel(PLAN, plain)
-        for number, (changes, lessons) in enumerate(zip(ROUNDS, by_round, strict=True), 1):
-            model.plan = replace(PLAN, **changes)
-            before = copy.deepcopy(trained_weights(model))
-            tune(model, lessons, workspace.cache / f"language-{number}.pt")
-        averaged = {
-            n: w.lerp(before[n].to(w), _BEFORE_LAST) for n, w in trained_weights(model).items()
-        }
-        model.load_state_dict(averaged, strict=False)
-        return model, words
-    teacher = tune(TextModel(TEACHER, plain), mixture, workspace.cache / "language-teacher.pt")
-    return tune(
-        TextModel(STUDENT, plain), mixture, workspace.cache / "language-taught.pt", teacher
-    ), words
+    if workspace.gpu_settings:
+        mixture = mixtures.together(by_round, 0.4)
+        teacher = tune(TextModel(TEACHER, plain), mixture, workspace.cache / "language-teacher.pt")
+        taught = workspace.cache / "language-taught.pt"
+        return tune(TextModel(STUDENT, plain), mixture, taught, teacher), words
+    model = TextModel(PLAN, plain)
+    for number, (changes, lessons) in enumerate(zip(ROUNDS, by_round, strict=True), 1):
+        model.plan = replace(PLAN, **changes)
+        before = copy.deepcopy(trained_weights(model))
+        tune(model, lessons, workspace.cache / f"language-{number}.pt")
+        if number >= _FIRST_AVERAGED:
+            after = trained_weights(model)
+            averaged = {name: w.lerp(before[name].to(w), _KEPT) for name, w in after.items()}
+            model.load_state_dict(averaged, strict=False)
+    return model, words
 
 
 def export(workspace: Workspace, model: TextModel, words: Mapping[str, int]) -> Bundle:
@@ -92,7 +96,7 @@ def export(workspace: Workspace, model: TextModel, words: Mapping[str, int]) -> 
     return bundle.finish(
         Manifest(
             name="language",
-            version="2.0.0",
+            version="2.1.0",
             kind="stage",
             summary="Turns a caption into a vector: roberta-base, tuned on all tasks through adapters.",
             licence=f"roberta-base: MIT, Meta. Our adapters: {RESEARCH_ONLY}",

@@ -9,19 +9,18 @@ from trainers.datasets.written import LANGUAGES
 from trainers.export.bundle import RESEARCH_ONLY, Export
 from trainers.export.text_encoder import export_text_encoder
 from trainers.recipes import language
-from trainers.training.text_tuning import TextModel, TextPlan, tune
+from trainers.training.text_batches import TextPlan
+from trainers.training.text_tuning import TextModel, tune
 from trainers.workspace import Workspace
 
-# About 40 minutes on one core.
+# About an hour on one core.
 PLAN = TextPlan(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     rank=48,
-    passes=2,
+    passes=3,
     rate=1.2e-3,
     batch=64,
-    dropout=0.0,
-    emoji=0.04,
     longest=200,
 )
 
@@ -40,7 +39,7 @@ def export(workspace: Workspace, model: TextModel, words: Mapping[str, int]) -> 
     return bundle.finish(
         Manifest(
             name="multilingual",
-            version="1.0.0",
+            version="1.1.0",
             kind="stage",
             summary="Stands in for the text encoder in six more languages: a tuned MiniLM.",
             licence=f"MiniLM: Apache-2.0, Sentence Transformers. Our adapters: {RESEARCH_ONLY} "

@@ -12,7 +12,7 @@ from transformers import SiglipVisionModel
 from memeapp.encoders.vision import content_pixels
 from memeapp.media.decoding import decode
 from memeapp.runtime.devices import CPU
-from memeapp.runtime.precision import INT8, for_cpu
+from memeapp.runtime.precision import INT8, INT8_BLOCKS, for_cpu
 from memeapp.store.manifest import Bundle, Manifest
 from trainers.datasets import picture_pairs
 from trainers.datasets.blanks import harmless_blanks
@@ -101,8 +101,8 @@ def _tokens(graph: Graph, layers: Layers) -> str:
     x = layers.affine(x, op("Reshape", kernel, [WIDTH, -1]), bias, hint="")
     x = op("Add", x, layers.weight("embeddings.position_embedding.weight"))
     for index in range(12):
-        # The first layer would cause half of int8's error.
-        x = layers.siglip_layer(x, index, INT8 if index else "")
+        # With one scale a token, the first layer would cause half of int8's error.
+        x = layers.siglip_layer(x, index, INT8 if index else INT8_BLOCKS)
     return layers.norm(x, "post_layernorm")
 
 

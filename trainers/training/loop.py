@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,7 +18,7 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _HAS_BFLOAT16 = DEVICE.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
 FAST_FLOAT = torch.bfloat16 if _HAS_BFLOAT16 else torch.float32
 _CHECKPOINT_EVERY = 1000 if DEVICE.type == "cuda" else 100
-_PREPARERS = 2 if DEVICE.type == "cuda" and sys.platform == "linux" else 0
+_PREPARERS = 3 if DEVICE.type == "cuda" and sys.platform == "linux" else 0
 
 log = logging.getLogger("trainers")
 
@@ -39,17 +39,23 @@ def shuffled_batches(rows: NDArray[Any], size: int, epochs: int) -> list[torch.T
     return list(torch.tensor(order).split(size))
 
 
+def prepared(batches: Sequence[Batch], prepare: Callable[[Batch], Any]) -> Iterable[Any]:
+    """In other processes, if a GPU would otherwise wait."""
+    workers = {"num_workers": _PREPARERS, "multiprocessing_context": "fork"} if _PREPARERS else {}
+    return DataLoader(batches, batch_size=None, collate_fn=prepare, **workers)
+
+
 def fit(
     model: torch.nn.Module,
     batches: Sequence[Batch],
     loss_of: Callable[[Any], torch.Tensor],
     optimiser: torch.optim.Optimizer,
     checkpoint: Checkpoint | None = None,
-    prepare: Callable[[Batch], Any] = lambda batch: batch,
+    prepare: Callable[[Batch], Any] | None = None,
 ) -> None:
     """One step a batch, with a short warm-up and then linear decay. Leaves the model in eval.
 
-    `prepare` makes what `loss_of` takes of a batch, in other processes if a GPU would wait for it.
+    `prepare` makes what `loss_of` takes of a batch.
     """
     steps = len(batches)
     rates = [group["lr"] for group in optimiser.param_groups]
@@ -61,10 +67,8 @@ def fit(
         done = saved["done"]
     model.train()
     losses = []
-    prepared = DataLoader(
-        batches[done:], batch_size=None, collate_fn=prepare, num_workers=_PREPARERS
-    )
-    for step, batch in enumerate(prepared, done):
+    left = prepared(batches[done:], prepare) if prepare else batches[done:]
+    for step, batch in enumerate(left, done):
         torch.manual_seed(step)
         for group, rate in zip(optimiser.param_groups, rates, strict=True):
             group["lr"] = rate * min((step + 1) / (0.05 * steps), (steps - step) / (0.95 * steps))

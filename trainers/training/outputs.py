@@ -59,6 +59,13 @@ def loss(logits: Tensor, truth: Tensor, teacher: Tensor | None = None) -> Tensor
     return sum(by_task, 2 * losses[-1])
 
 
+def gaps(first: Tensor, second: Tensor) -> Tensor:
+    """How far each pair of examples' logits lie apart, on what a group's name tends to raise."""
+    columns = [COLUMNS[name].start for name in ("offence", "hate", "misogyny", "violent")]
+    gap = functional.smooth_l1_loss(first, second, reduction="none")
+    return gap[:, [*columns, columns[0] + 1]].mean(1)
+
+
 def _log_chances(logits: Tensor) -> tuple[Tensor, Tensor]:
     """Of yes and of no. A class has no term for no: the other classes stand for that."""
     either = torch.logaddexp(logits[:, COLUMNS["hate"]], logits[:, COLUMNS["misogyny"]])

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from transformers import AutoModel, AutoTokenizer
 
 from trainers.datasets.examples import Example
@@ -15,26 +15,13 @@ from trainers.datasets.mixtures import Mixture
 from trainers.training import outputs, text_variants
 from trainers.training.adapters import add_adapters
 from trainers.training.checkpoints import Checkpoint
-from trainers.training.loop import DEVICE, fast_floats, fit
+from trainers.training.loop import DEVICE, fast_floats, fit, prepared
+from trainers.training.text_batches import WINDOW, Batches, TextPlan, batches_of
 
-WINDOW = 128  # tokens
 Tokens = dict[str, Tensor]
-_VECTOR_WEIGHT, _LEAST_SPREAD = 2.0, 0.02
-
-
-@dataclass(frozen=True)
-class TextPlan:
-    repo: str
-    revision: str
-    rank: int | None  # of the adapters; without any, every weight is trained
-    passes: int
-    rate: float
-    batch: int = 192
-    dropout: float = 0.05
-    frozen_share: float = 0.0  # of the layers, from the first: they then need no backward pass
-    emoji: float = 0.0  # the share of harmless texts that are given some
-    longest: int = 10_000  # characters; a longer training text is left out
-    seed: int = 0
+_VECTOR_WEIGHT = 2.0
+_LEAST_PROBES_RATE = 3e-4
+_ASKED_AT_ONCE = 1024 if DEVICE.type == "cuda" else 32
 
 
 class TextModel(nn.Module):
@@ -42,19 +29,20 @@ class TextModel(nn.Module):
 
     def __init__(self, plan: TextPlan, plain: Callable[[str], str]) -> None:
         super().__init__()
-        torch.manual_seed(0)
+        torch.manual_seed(plan.seed)
         self.plan, self._plain = plan, plain
         self.tokenizer = AutoTokenizer.from_pretrained(plan.repo, revision=plan.revision)
         self.encoder = AutoModel.from_pretrained(
             plan.repo,
             revision=plan.revision,
             dtype=torch.float32,
-            add_pooling_layer=False,
             # The fused kernel is slow in bfloat16 on a CPU.
             attn_implementation="sdpa" if DEVICE.type == "cuda" else "eager",
-            hidden_dropout_prob=plan.dropout,
-            attention_probs_dropout_prob=plan.dropout,
         )
+        self.encoder.pooler = None
+        for module in self.encoder.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = plan.dropout
         if plan.rank:
             layers = self.encoder.encoder.layer
             add_adapters(self.encoder, layers[round(plan.frozen_share * len(layers)) :], plan.rank)
@@ -68,68 +56,106 @@ class TextModel(nn.Module):
 
     def tokens(self, captions: Sequence[str]) -> Tokens:
         plain = [self._plain(caption) for caption in captions]
-        options = {"padding": True, "pad_to_multiple_of": 8, "return_tensors": "pt"}
-        return dict(self.tokenizer(plain, truncation=True, max_length=WINDOW, **options))
+        options = {"padding": True, "pad_to_multiple_of": 8, "return_token_type_ids": False}
+        found = self.tokenizer(plain, truncation=True, max_length=WINDOW, **options)
+        return {name: torch.from_numpy(np.array(rows)) for name, rows in found.items()}
+
+    def lengths(self, captions: Sequence[str]) -> list[int]:
+        encoded = self.tokenizer.backend_tokenizer.encode_batch_fast([c.lower() for c in captions])
+        return [sum(encoding.attention_mask) for encoding in encoded]
 
     def forward(self, tokens: Tokens) -> tuple[Tensor, Tensor]:
         """The vectors, and the logits."""
-        tokens = {name: value.to(self.probes.weight.device) for name, value in tokens.items()}
+        device = self.probes.weight.device
+        tokens = {name: value.to(device, non_blocking=True) for name, value in tokens.items()}
         mask = tokens["attention_mask"][..., None]
         states = self.encoder(**tokens).last_hidden_state.float()
-        with torch.autocast(states.device.type, enabled=False):
+        with torch.autocast(device.type, enabled=False):
             vectors = self.projection((states * mask).sum(1) / mask.sum(1))
             return vectors, self.probes(vectors)
 
-
-class _Teacher:
-    """Is asked about each text once, however many passes show it."""
-
-    def __init__(self, model: TextModel) -> None:
-        self._model = model
-        self._known = {"": torch.full([model.probes.in_features + outputs.WIDTH], torch.nan)}
-
     @torch.no_grad()
-    def answers(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
-        """Vectors and logits, which are NaN for a text that it cannot read."""
-        shown = [e.for_teacher or (e.text if e.language == "en" else "") for e in examples]
-        if new := [text for text in dict.fromkeys(shown) if text not in self._known]:
-            found = torch.cat(self._model(self._model.tokens(new)), 1).cpu()
-            self._known.update(zip(new, found, strict=True))
-        rows = torch.stack([self._known[text] for text in shown]).to(DEVICE)
+    def answers(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
+        """The same of any number of texts, in half precision."""
+        order = np.argsort(self.lengths(texts))
+        chunks = [order[at : at + _ASKED_AT_ONCE] for at in range(0, len(order), _ASKED_AT_ONCE)]
+        self.to(DEVICE).eval()
+        with fast_floats():
+            found = [
+                torch.cat(self(tokens), 1).half()
+                for tokens in prepared(chunks, lambda rows: self.tokens([texts[r] for r in rows]))
+            ]
+        rows = torch.cat(found)[order.argsort()]
         return rows[:, : -outputs.WIDTH], rows[:, -outputs.WIDTH :]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a teacher makes of some texts, with a row for each."""
+
+    texts: Sequence[str]
+    logits: Tensor
+    vectors: Tensor | None = None  # for a model that imitates its teacher
+
+
+def _for_teacher(example: Example) -> str:
+    return example.for_teacher or (example.text if example.language == "en" else "")
 
 
 def tune(
     model: TextModel, mixture: Mixture, checkpoint: Path, teacher: TextModel | None = None
 ) -> TextModel:
-    asked = _Teacher(teacher) if teacher else None
-    imitates = teacher is not None and model.probes is teacher.probes
+    """The teacher is asked about each text once, however many passes show it."""
+    batches, answers = batches_of(model.plan, mixture, model.lengths), None
+    if teacher:
+        texts = sorted({_for_teacher(example) for batch in batches for example in batch} - {""})
+        vectors, logits = teacher.answers(texts)
+        answers = Answers(texts, logits, vectors if model.probes is teacher.probes else None)
+    kept = Checkpoint(checkpoint, _lessons(mixture, teacher), model.plan)
+    return _learn(model, batches, answers, kept)
 
-    def prepare(numbered: tuple[int, list[Example]]) -> tuple[Tokens, Tensor, list[Example]]:
-        rng, examples = random.Random(numbered[0]), numbered[1]
-        tokens = model.tokens([text_variants.misread(example.text, rng) for example in examples])
-        return tokens, outputs.targets(examples), examples
 
-    def loss(batch: tuple[Tokens, Tensor, list[Example]]) -> Tensor:
-        tokens, truth, examples = batch
+def _learn(
+    model: TextModel, batches: Batches, answers: Answers | None, checkpoint: Checkpoint
+) -> TextModel:
+    rows_of = {text: row for row, text in enumerate(answers.texts if answers else ())}
+    imitated = answers.vectors if answers else None
+    spread = 1.0 if imitated is None else imitated[:20_000].float().var(0, correction=0).mean()
+
+    def prepare(number: int) -> tuple[Tokens, Tensor, Tensor, Tensor]:
+        examples = batches[number]
+        named = [row for row, e in enumerate(examples) if model.plan.pairing and e.for_teacher]
+        texts = [e.text for e in examples] + [_for_teacher(examples[row]) for row in named]
+        seeds = (f"{number} {row}" for row in [*range(len(examples)), *named])  # twins share theirs
+        tokens = model.tokens(list(map(text_variants.misread, texts, map(random.Random, seeds))))
+        rows = [rows_of.get(_for_teacher(example), -1) for example in examples]
+        return tokens, outputs.targets(examples), torch.tensor(rows), torch.tensor(named).long()
+
+    def loss(batch: tuple[Tokens, Tensor, Tensor, Tensor]) -> Tensor:
+        truth, rows, named = (part.to(DEVICE, non_blocking=True) for part in batch[1:])
         with fast_floats():
-            vectors, logits = model(tokens)
-            if asked is None:
-                return outputs.loss(logits, truth.to(DEVICE))
-            wanted, guesses = asked.answers(examples)
-        total = outputs.loss(logits, truth.to(DEVICE), guesses)
-        taught = ~wanted[:, 0].isnan()
-        if imitates and taught.sum() > 1:
-            misses = functional.mse_loss(vectors[taught], wanted[taught]) * taught.float().mean()
-            spread = wanted[taught].var(0).mean().clamp(min=_LEAST_SPREAD)
-            total = total + _VECTOR_WEIGHT * misses / spread
+            vectors, logits = model(batch[0])
+        vectors, logits, twins = vectors[: len(truth)], logits[: len(truth)], logits[len(truth) :]
+        total = model.plan.pairing * outputs.gaps(logits[named], twins).sum() / len(truth)
+        if answers is None:
+            return total + outputs.loss(logits, truth)
+        taught = rows[:, None] >= 0
+        total += outputs.loss(logits, truth, answers.logits[rows].float().where(taught, torch.nan))
+        if imitated is not None:
+            misses = ((vectors - imitated[rows]) * taught).square().mean()
+            total = total + _VECTOR_WEIGHT * misses / (spread + 1e-3)
         return total
 
-    trained = [weight for weight in model.to(DEVICE).parameters() if weight.requires_grad]
-    optimiser = torch.optim.AdamW(trained, model.plan.rate, (0.9, 0.98), 1e-6, fused=True)
-    batches = _batches(model, mixture, splice=teacher is not None and not imitates)
-    kept = Checkpoint(checkpoint, _lessons(mixture, teacher), model.plan)
-    fit(model, list(enumerate(batches)), loss, optimiser, kept, prepare)
+    trained = {n: w for n, w in model.to(DEVICE).named_parameters() if w.requires_grad}
+    groups = [
+        {"params": [w for name, w in trained.items() if name.startswith("encoder.")]},
+        {
+            "params": [w for name, w in trained.items() if not name.startswith("encoder.")],
+            "lr": max(model.plan.rate, _LEAST_PROBES_RATE),
+        },
+    ]
+    optimiser = torch.optim.AdamW(groups, model.plan.rate, (0.9, 0.98), 1e-6, fused=True)
+    fit(model, range(len(batches)), loss, optimiser, checkpoint, prepare)
     return model
 
 
@@ -140,47 +166,3 @@ def _lessons(mixture: Mixture, teacher: TextModel | None) -> list[object]:
         for examples, times in mixture
     ]
     return [sets, teacher.probes.weight.tolist() if teacher else None]
-
-
-def _batches(model: TextModel, mixture: Mixture, splice: bool) -> list[list[Example]]:
-    """Every pass varies its texts afresh, and cuts them into batches of similar length."""
-    rng, size = random.Random(model.plan.seed), model.plan.batch
-    mixture = [([e for e in each if len(e.text) < model.plan.longest], n) for each, n in mixture]
-    english = [e for examples, _ in mixture for e in examples if e.language == "en"]
-    short = [e for e in english if len(e.text) < 110 and "{" not in e.text]
-    innocent = [e.text for e in short if text_variants.is_innocent(e)]
-    batches = []
-    for _ in range(model.plan.passes):
-        drawn = [
-            text_variants.with_group(example, rng)
-            for examples, times in mixture
-            for example in [
-                *list(examples) * int(times),
-                *rng.sample(examples, round(times % 1 * len(examples))),
-            ]
-        ]
-        drawn = [
-            text_variants.among_others(e, innocent, rng)
-            if not e.picture and len(e.text) < 120 and rng.random() < 0.08
-            else e
-            for e in drawn
-        ]
-        if model.plan.emoji:
-            drawn = [
-                text_variants.with_emoji(e, rng) if rng.random() < model.plan.emoji else e
-                for e in drawn
-            ]
-        if splice:
-            drawn += [
-                text_variants.spliced(rng.choice(short), rng.choice(short), rng) for _ in drawn[::8]
-            ]
-        rng.shuffle(drawn)
-        encoded = model.tokenizer.backend_tokenizer.encode_batch_fast(
-            [e.text.lower() for e in drawn]
-        )
-        lengths = [sum(encoding.attention_mask) for encoding in encoded]
-        order = sorted(range(len(drawn)), key=lengths.__getitem__)
-        one_pass = [[drawn[i] for i in order[at : at + size]] for at in range(0, len(order), size)]
-        rng.shuffle(one_pass)
-        batches += one_pass
-    return batches

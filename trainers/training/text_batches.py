@@ -1,0 +1,76 @@
+"""The batches that a text encoder learns from: every pass draws and varies its texts afresh."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from trainers.datasets.examples import Example
+from trainers.datasets.mixtures import Mixture
+from trainers.training import text_variants
+
+WINDOW = 128  # tokens
+Batches = list[list[Example]]
+_AMONG_OTHERS, _WITH_EMOJI = 0.08, 0.06  # shares of the texts that can be varied so
+_LONG = 56  # tokens; a batch of longer texts holds fewer, and so needs no more memory
+
+
+@dataclass(frozen=True)
+class TextPlan:
+    repo: str
+    revision: str
+    rank: int | None  # of the adapters; without any, every weight is trained
+    passes: int
+    rate: float
+    batch: int = 192
+    dropout: float = 0.0
+    frozen_share: float = 0.0  # of the layers, from the first: they then need no backward pass
+    longest: int = 10_000  # characters; a longer training text is left out
+    pairing: float = 0.0  # the cost of judging a harmless line otherwise for a group's name in it
+    spliced: float = 0.0  # new texts for a teacher to label, as a share of the others
+    seed: int = 0
+
+
+def batches_of(
+    plan: TextPlan, mixture: Mixture, lengths: Callable[[Sequence[str]], list[int]]
+) -> Batches:
+    rng = random.Random(plan.seed)
+    mixture = [([e for e in each if len(e.text) < plan.longest], n) for each, n in mixture]
+    english = [e for examples, _ in mixture for e in examples if e.language == "en"]
+    short = [e for e in english if len(e.text) < 110 and "{" not in e.text]
+    innocent = [e.text for e in short if text_variants.is_innocent(e)]
+    captions = [e for e in english if e.picture and len(e.text) < 200] or short
+    batches = []
+    for _ in range(plan.passes):
+        drawn = [
+            _varied(example, innocent, rng)
+            for examples, times in mixture
+            for example in [
+                *list(examples) * int(times),
+                *rng.sample(examples, round(times % 1 * len(examples))),
+            ]
+        ]
+        drawn += [
+            text_variants.spliced(rng.choice(pool), rng.choice(pool), rng)
+            for pool in rng.choices([short, captions], k=round(plan.spliced * len(drawn)))
+        ]
+        rng.shuffle(drawn)
+        one_pass = _by_length(drawn, lengths([example.text for example in drawn]), plan.batch)
+        rng.shuffle(one_pass)
+        batches += one_pass
+    return batches
+
+
+def _varied(example: Example, innocent: Sequence[str], rng: random.Random) -> Example:
+    example = text_variants.with_group(example, rng)
+    if not example.picture and len(example.text) < 120 and rng.random() < _AMONG_OTHERS:
+        example = text_variants.among_others(example, innocent, rng)
+    return text_variants.with_emoji(example, rng) if rng.random() < _WITH_EMOJI else example
+
+
+def _by_length(examples: Sequence[Example], lengths: Sequence[int], size: int) -> Batches:
+    batches: Batches = [[]]
+    for row in sorted(range(len(examples)), key=lengths.__getitem__):
+        if len(batches[-1]) >= size * min(1, _LONG / min(WINDOW, max(1, lengths[row]))):
+            batches.append([])
+        batches[-1].append(examples[row])
+    return batches
