@@ -36,6 +36,11 @@ class Workspace:
     def store(self) -> Store:
         return Store()
 
+    @cached_property
+    def _chunks(self) -> dict[Path, dict[str, Any]]:
+        """Each is read once, however many calls share its folder."""
+        return {}
+
     def fingerprint(self, *bundles: str) -> str:
         """A cache key for features that these bundles compute."""
         return "-".join(self.store.get(name).manifest.fingerprint[:8] for name in bundles)
@@ -67,7 +72,9 @@ class Workspace:
         keys = list(map(data_key, items))
         known: dict[str, Any] = {}
         for path in folder.glob("*.chunk"):
-            known |= joblib.load(path)
+            if path not in self._chunks:
+                self._chunks[path] = joblib.load(path)
+            known |= self._chunks[path]
         missing = list(
             {key: item for key, item in zip(keys, items, strict=True) if key not in known}.items()
         )
