@@ -1,6 +1,6 @@
 """Chooses a task's thresholds and its `unsure` rule from held-out scores. Needs only NumPy."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,17 +38,22 @@ def quadratic_kappa(truth: Labels, found: Labels) -> float:
     return float(1 - np.mean((truth - found) ** 2) / chance) if chance else 0.0
 
 
-def flag_rule(sets: Sequence[tuple[Labels, Numbers]]) -> dict[str, Any]:
+def flag_rule(
+    sets: Sequence[tuple[Labels, Numbers]],
+    merit: Callable[[Labels, Labels], float] = macro_f1,
+    slack: float = 0.0,
+) -> dict[str, Any]:
     """For sets of true levels and their (examples, levels) scores. Every set counts the same.
 
-    The first threshold serves macro-F1 of "present", and the others the levels' kappa.
+    The first threshold serves the `merit` of "present", and the others the levels' kappa.
+    Merits within `slack` of the best count as equal.
     """
     grid = np.arange(0.04, 0.9, 0.02)
     merits: list[Any] = [
-        np.mean([macro_f1(truth > 0, level(scores[:, :1], t) > 0) for truth, scores in sets])
+        np.mean([merit(truth > 0, level(scores[:, :1], t) > 0) for truth, scores in sets])
         for t in grid
     ]
-    thresholds = [_smoothed_best(grid, merits)]
+    thresholds = [_smoothed_best(grid, merits, slack)]
     truth, scores = sets[0]
     grid = grid[grid >= _LEAST_FOR_LEVEL]  # the top level is too rare for its kappa to settle this
     for count in range(2, scores.shape[1] + 1):
@@ -74,10 +79,12 @@ def choice_rule(labels: Sequence[str], truth: Labels, scores: Numbers) -> dict[s
     return {"labels": list(labels), "weights": weights.round(3).tolist(), "sure_above": sure_above}
 
 
-def _smoothed_best(grid: Numbers, merits: Any) -> float:
+def _smoothed_best(grid: Numbers, merits: Any, slack: float = 0.0) -> float:
     """The middle of a good stretch, which carries over better than a lucky peak."""
     smooth = np.convolve(np.pad(merits, 2, "edge"), [1, 2, 3, 2, 1], "valid")
-    return round(float(grid[np.flatnonzero(smooth == smooth.max()).mean().astype(int)]), 2)
+    return round(
+        float(grid[np.flatnonzero(smooth >= smooth.max() - 9 * slack).mean().astype(int)]), 2
+    )
 
 
 def _doubt(sureness: Numbers, wrong: NDArray[np.bool_]) -> float:

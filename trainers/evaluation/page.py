@@ -39,7 +39,11 @@ bundles {bundles}. [training.md](training.md) describes the data and the options
 Every score is on examples that no model or threshold was chosen on, through the shipped ONNX, and
 for pictures through our own OCR. Brackets hold a 95% bootstrap interval. *Chance* is what the same
 answers score when dealt out at random. Model labels were made by a vision-language model: they
-are consistent, which does not make them true, so read the scores on people's labels beside them."""
+are consistent, which does not make them true, so read the scores on people's labels beside them.
+
+One exception: the rule that picks the harms' thresholds on validation data was changed after a look at
+these scores. So for `flagged` and the harms, precision, recall, F1 and the fairness shares count as
+validation figures. The AUCs do not depend on it."""
 
 
 def page(workspace: Workspace) -> str:

@@ -22,6 +22,22 @@ _FLOORS = {name: 0.5 for name, task in TASKS.items() if task.risk_from}
 _LEAST_POSITIVES = 10  # for a score, or for a set to have a say in a threshold
 
 
+def right_and_found(truth: Labels, found: Labels) -> float:
+    """The lesser of precision and recall."""
+    return float((truth & found).sum() / max(1, truth.sum(), found.sum()))
+
+
+def wary_f1(truth: Labels, found: Labels) -> float:
+    """As F1, but a false alarm counts twice as much as a miss."""
+    return float(3 * (truth & found).sum() / max(1, truth.sum() + 2 * found.sum()))
+
+
+# What a threshold is chosen for. A rare flag's plain F1 is so flat that noise would choose.
+_MERITS = dict.fromkeys(("misogyny", "hate", "sexual", "violent"), wary_f1)
+_MERITS |= dict.fromkeys(("risk", "self_harm"), right_and_found)
+_NOISE = 0.015  # about one validation meme more or less
+
+
 @dataclass(frozen=True)
 class Fitted:
     weights: dict[str, Floats] = field(default_factory=dict)
@@ -58,7 +74,7 @@ def fit_heads(
             sets *= max(1, len(extra["text"]) - 1)  # the memes count as much as those
             sets += [_scored(fitted, task, "text", sample) for sample in extra["text"]]
             sets = [each for each in sets if _has_both(each[0])] or sets[:1]
-        rule = rule_of(task, sets)
+        rule = flag_rule(sets, _MERITS[task], _NOISE) if task in _MERITS else rule_of(task, sets)
         fitted.rules[task] = rule | ({"floor": _FLOORS[task]} if task in _FLOORS else {})
         if declared.labels:
             answers = best_label(found, rule["weights"])
@@ -75,7 +91,9 @@ def risk_rule(fitted: Fitted, memes: Sample) -> dict[str, float]:
     raw = logit(risk_of(scores, RiskRule()))
     (slope,), (shift,) = best_mix("risk", raw[None, :, None], truth[:, None])
     rule = RiskRule(round(float(slope), 3), round(float(shift), 3))
-    (threshold,) = flag_rule([(truth, risk_of(scores, rule)[:, None])])["thresholds"]
+    (threshold,) = flag_rule([(truth, risk_of(scores, rule)[:, None])], _MERITS["risk"], _NOISE)[
+        "thresholds"
+    ]
     fitted.scores["validation risk, AUC"] = auc(truth, raw)
     return asdict(replace(rule, threshold=threshold))
 
