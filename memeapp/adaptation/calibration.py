@@ -40,7 +40,7 @@ def quadratic_kappa(truth: Labels, found: Labels) -> float:
 
 def flag_rule(
     sets: Sequence[tuple[Labels, Numbers]],
-    merit: Callable[[Labels, Labels], float] = macro_f1,
+    merit: Callable[[NDArray[Any], NDArray[Any]], float] = macro_f1,
     slack: float = 0.0,
 ) -> dict[str, Any]:
     """For sets of true levels and their (examples, levels) scores. Every set counts the same.
