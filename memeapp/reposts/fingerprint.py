@@ -95,6 +95,8 @@ class Fingerprint:
                 raise InputError("A newer memeapp made this fingerprint. Upgrade memeapp.")
             (width, height), content, panel, hashes, lines, coarse, *bands = parts
             tones, rest = np.split(np.frombuffer(body, np.uint8), [TONES_SIDE**2])
+            # In place of inks, some give the relief's rows: a finer map, now unused, follows them.
+            last_row = bands.pop() if bands and isinstance(bands[0], int) else None
             inks = []
             for box, dark, light, (rows, columns) in bands:
                 cells, rest = np.split(rest, [rows * columns])
@@ -102,7 +104,7 @@ class Fingerprint:
                     raise ValueError("an ink is empty or too large")
                 inks.append(Ink(tuple(box), int(dark), int(light), cells.reshape(rows, columns)))
             planes = np.unpackbits(rest).view(np.int8).reshape(-1, _COLUMNS, 2)
-            relief = planes[..., 0] - planes[..., 1]
+            relief = (planes[..., 0] - planes[..., 1])[:last_row]
             for left, top, right, bottom in (content, panel, *(ink.box for ink in inks)):
                 if not (0 <= left < right <= width and 0 <= top < bottom <= height and len(relief)):
                     raise ValueError("a box is empty")

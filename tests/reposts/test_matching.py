@@ -124,6 +124,16 @@ def test_the_letters_shapes_tell_a_misreading_from_other_words(style):
     assert not same_meme(first, lettered("cats ate well come", "cats ate well come", style))
 
 
+def test_a_stored_fingerprint_with_a_map_of_strokes_opens():
+    stored = Fingerprint.unpack(
+        (ROOT / "tests/fixtures/blocklist-1/strokes.txt").read_text().strip()
+    )
+    same = lettered("cats are welcome", None)
+    assert np.array_equal(stored.relief, same.relief)
+    assert is_repost(stored, same)
+    assert not same_meme(stored, lettered("cats are not welcome", None))
+
+
 def test_the_reader_says_where_writing_is_unreadable(pipeline):
     lines = ("איזה מזג אוויר נפלא היום", "איזה מזג אוויר לא נפלא היום")
     first, second = (pipeline.fingerprint(jpeg(in_any_script(WORDS[0], line))) for line in lines)
@@ -192,6 +202,7 @@ def test_a_typed_caption_must_say_the_same(original):
 @pytest.mark.parametrize("score", [0.8, 0.98])
 def test_a_slip_is_told_from_another_word(first, second, slip, score):
     assert is_slip(first.split(), second.split(), score) == slip
+    assert slip or not is_slip(first.split(), second.split(), 1)
 
 
 def test_a_sure_reading_has_not_slipped():
