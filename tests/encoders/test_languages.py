@@ -46,12 +46,16 @@ def test_any_other_is_named_and_is_unsure(analyzer, code):
 
 
 @pytest.mark.parametrize(
-    "text", ["kya bakwas hai yaar tum log pagal ho", "habari za asubuhi rafiki", "tu pagal hai kya"]
+    ("text", "note"),
+    [
+        ("kya bakwas hai yaar tum log pagal ho", FOREIGN),
+        ("habari za asubuhi rafiki", FOREIGN),
+        ("tu pagal hai kya", UNNAMED),
+    ],
 )
-def test_a_language_that_the_identifier_lacks_is_not_taken_for_a_judged_one(analyzer, text):
+def test_a_language_that_the_identifier_lacks_is_not_taken_for_a_judged_one(analyzer, text, note):
     result = analyzer.analyze(text=text)
-    assert (result.language, result.misogyny.unsure) == (None, True)
-    assert result.notes in [(FOREIGN,), (UNNAMED,)]
+    assert (result.language, result.notes, result.misogyny.unsure) == (None, (note,), True)
 
 
 @pytest.mark.parametrize("code", GREETINGS)
