@@ -40,7 +40,7 @@ class Following:
         def cases() -> Iterator[tuple[int, Case]]:
             for index, (item, result) in (pair for pair in chosen.items() if pair[1]):
                 is_whole = bool(result.frames)  # a table has no scenes, and escapes its captions
-                judged = result if is_whole else self._batch.recall(item)
+                judged = result if is_whole or self.round.has_given_up else self._batch.recall(item)
                 yield index, case_of(item, replace(judged, sha256=result.sha256), inputs)
 
         amendments = {}

@@ -31,6 +31,7 @@ class Round:
     failed: int = 0
     failure: str = ""  # the last one
     stopped: str = "it was stopped"  # why some were not asked
+    has_given_up: bool = False  # on a server that kept failing
     _is_stopped: bool = False
 
     @property
@@ -57,8 +58,9 @@ class Round:
     def ask(
         self, cases: Iterable[tuple[Key, Case] | None]
     ) -> Generator[tuple[Key, Reply, Analysis]]:
-        """Each reply as it comes, and the result with it. A server that keeps failing ends it.
+        """Each reply as it comes, and the result with it.
 
+        A server that keeps failing is asked no more, and the rest get a note that says so.
         None among the cases means that the next is not there yet. The time runs from the first.
         """
         deadline, seconds, faults = math.inf, self.budget.seconds or math.inf, 0
@@ -81,14 +83,17 @@ class Round:
                     if not reply.was_kept:
                         faults = faults + 1 if isinstance(reply.problem, ServerFault) else 0
                     yield key, reply, reply.given_to(case.result)
+            self.has_given_up = faults >= AT_ONCE
             if not self._is_stopped:
-                self.stopped = "the time was up" if faults < AT_ONCE else "the server kept failing"
+                self.stopped = "the server kept failing" if self.has_given_up else "the time was up"
+            late = Reply(self.large.name, problem=NoAnswer(f"{self.stopped}."))
             for unfinished, (key, case) in running.items():
-                late = Reply(self.large.name, problem=NoAnswer(f"{self.stopped}."))
                 reply = late if unfinished.cancel() else unfinished.result()
                 if reply is not late:
                     self._count(reply)
                 yield key, reply, reply.given_to(case.result)
+            for key, case in filter(None, left) if self.has_given_up else ():
+                yield key, late, late.given_to(case.result)
         finally:
             for unfinished in running:
                 unfinished.cancel()

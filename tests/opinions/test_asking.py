@@ -12,6 +12,7 @@ from memeapp import Analyzer
 from memeapp.analyzer import large_model_of
 from memeapp.opinions import large_model
 from memeapp.opinions.choosing import Budget, need_of
+from memeapp.opinions.large_model import LargeModel
 from memeapp.opinions.policy import MAX_POLICY, read_policy
 from memeapp.opinions.question import ASKED, GUIDE, Case, NoAnswer, message, read_answer
 from memeapp.opinions.server import KEY, Server
@@ -124,9 +125,12 @@ def test_a_failure_leaves_our_verdict_with_a_note_and_is_not_kept(asking, server
 
 def test_a_server_that_hangs_up_is_soon_left_alone(asking, server, monkeypatch):
     monkeypatch.setattr(server, "process_request", lambda request, _: request.close())
+    asked, start = [], LargeModel.start
+    monkeypatch.setattr(LargeModel, "start", lambda *both: asked.append(both) or start(*both))
     results = asking.second_opinions([made_up(None, str(n)) for n in range(50)], share=1)
     notes = list(filter(None, map(failure_of, results)))
-    assert 4 <= len(notes) <= 8 and any("cannot be reached" in note for note in notes)
+    assert len(notes) == 50
+    assert 4 <= len(asked) <= 8 and any("cannot be reached" in note for note in notes)
 
 
 def test_a_slow_server_is_given_up_on(asking, server, monkeypatch):

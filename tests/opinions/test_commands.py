@@ -9,7 +9,7 @@ from memeapp import Collection
 from memeapp.batch.formats import read_results
 from memeapp.opinions.rounds import Round
 from memeapp.pages.report import overview
-from memeapp.verdicts.second_opinion import without_opinion
+from memeapp.verdicts.second_opinion import UNANSWERED, without_opinion
 from tests.opinions.stand_in import MODEL, answer, words
 from tests.samples import HATEFUL, ROOT, card
 from tests.shipping.test_docs import blocks
@@ -108,6 +108,21 @@ def test_a_stream_has_each_meme_once_with_its_opinion_and_metadata(cli, server, 
 def test_one_meme_gives_one_line(cli, server, meme):
     status, printed, _ = cli("analyze", *meme, "--format", "jsonl", *server.options)
     assert status == 0 and json.loads(printed)["reasons"] == ["second_opinion"]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.db"])
+def test_every_chosen_meme_gets_a_note_from_a_failing_server_and_is_asked_again(cli, server, name):
+    for number in range(10):
+        card(f"DAY {number}", (360, 80)).save(f"memes/{number}.png")
+    reply, server.reply = server.reply, lambda _: (404, {}, "{}")
+
+    def after_a_run():
+        cli("analyze", "memes", "-o", name, *server.options, *ALL)
+        return cli("search", name, "--limit", "20", "--format", "jsonl")[1].count(UNANSWERED)
+
+    assert after_a_run() == 12 > len(server.requests)
+    server.reply = reply
+    assert after_a_run() == 0
 
 
 def test_a_budget_needs_a_model_and_a_sense(cli, server):

@@ -186,6 +186,7 @@ def test_once_the_server_keeps_failing_no_row_waits(holding, server):
     _, written = holding([0.9] * 30, Budget(1))
     until(lambda: len(written) == 30)
     assert numbers(written) == [*range(30)] and len(server.requests) <= 2 * AT_ONCE
+    assert all(map(failure_of, written))
 
 
 @given(st.lists(st.just(math.nan) | st.floats(-2, 1.15), max_size=30), st.floats(0, 1))
