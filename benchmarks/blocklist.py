@@ -55,7 +55,7 @@ def main() -> None:
     parts = {
         "reposts": lambda: _reposts(_test_pictures(data, options.memes), read),
         "reworded": lambda: _reworded(data, options.memes // 3, read),
-        "strangers": lambda: _strangers(data, options.cache),
+        "strangers": lambda: _strangers(data, options.cache, read),
         "speed": lambda: _speed(data, read),
     }
     for name in options.only.split(","):
@@ -129,10 +129,10 @@ def _is_cropped_off(first: Image.Image, second: Image.Image, crop: str, seed: fl
     return bool(np.count_nonzero(np.asarray(left)) <= 0.1 * np.count_nonzero(np.asarray(changed)))
 
 
-def _strangers(data: Path, cache: Path) -> Iterator[str]:
+def _strangers(data: Path, cache: Path, read: Reader) -> Iterator[str]:
     """Real memes hold true reposts, so each match is drawn on a sheet, to be looked at."""
     for name, memes in _real_memes(data).items():
-        prints = [_fingerprint(path, Caption(text)) for path, text in memes]
+        prints = read([path.read_bytes() for path in memes])
         originals = Originals(sqlite3.connect(":memory:"), prints.__getitem__)
         pairs = [
             (first, n) for n, each in enumerate(prints) if (first := originals.of(n, each)) != n
@@ -140,7 +140,7 @@ def _strangers(data: Path, cache: Path) -> Iterator[str]:
         sheet = Image.new("RGB", (8 * 250, (len(pairs) // 8 + 1) * 125), "magenta")
         for at, pair in enumerate(pairs):
             for side, meme in enumerate(pair):
-                small = Image.open(memes[meme][0]).resize((120, 120))
+                small = Image.open(memes[meme]).resize((120, 120))
                 sheet.paste(small, (at % 8 * 250 + side * 121, at // 8 * 125))
         sheet.save(path := cache / f"matches-{name}.png")
         yield f"{len(pairs)} of the {len(memes):,} memes in {name} match an earlier one: {path}"
@@ -202,12 +202,12 @@ def _pace(step: Callable[[Any], object], items: Sequence[Any]) -> float:
     return (time.process_time() - start) / len(items)
 
 
-def _real_memes(data: Path) -> dict[str, list[tuple[Path, str]]]:
-    read = pd.read_csv(data / "memes/captions.csv", keep_default_na=False)
+def _real_memes(data: Path) -> dict[str, list[Path]]:
+    files = pd.read_csv(data / "memes/captions.csv").file
     met = [meme for meme in labelled_memes(data) if meme.source == "met-meme"]
     return {
-        "memes": [(data / "memes/pictures" / row.file, row.text) for row in read.itertuples()],
-        "met-meme": [(Path(str(meme.picture)), meme.text) for meme in met],
+        "met-meme": [Path(str(meme.picture)) for meme in met],
+        "memes": [data / "memes/pictures" / file for file in files],
     }
 
 

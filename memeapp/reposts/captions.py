@@ -23,7 +23,7 @@ from memeapp.reposts.pairs import SIGNATURE, UNREAD, Pair
 from memeapp.reposts.words import CERTAIN, are_real, is_slip, negations, words_of
 
 _SHAKY, _SURE = 0.95, 0.975  # a line's score
-_MOST_UNSEEN = 0.8  # of the caption's letters
+_MOST_UNSEEN = 0.65  # of the caption's letters
 _WHOLE = 0.85  # of a word
 _LEGIBLE = 0.2  # of a line's height: a crop that leaves less leaves only its margin
 # How much the shapes may differ: where two sure readings have other words, where one lacks a word

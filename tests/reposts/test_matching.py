@@ -152,6 +152,19 @@ def test_half_a_line_is_enough_to_tell_its_words(printed, original, cut):
     assert not same_meme(original, cropped("we are always"))
 
 
+def test_a_template_s_own_words_are_too_few_to_stand_for_its_lost_caption(printed):
+    template = write(
+        meme("", ""), "LEFT EXIT 12", (300, 200), 40, "white", stroke_width=2, stroke_fill="black"
+    )
+    listed = write(
+        ImageOps.expand(template, (0, 44, 0, 0), "white"),
+        "when my lunch break is over",
+        (300, 22),
+        28,
+    )
+    assert not same_meme(printed(listed), printed(template))
+
+
 def test_a_word_added_to_the_end_of_a_line_is_no_watermark(printed):
     first = printed(meme("this is", "for all the cats", 1))
     for word in ("too", "Zorblat"):
