@@ -83,6 +83,14 @@ def test_a_teacher_s_answers_come_in_the_order_of_the_texts(toys):
     ]
 
 
+def test_a_finished_run_asks_its_teacher_nothing(toys, tmp_path, monkeypatch):
+    teacher, model = (TextModel(language.PLAN, str) for _ in range(2))
+    lessons = [([Example("toy", "train", KIND[0], {"offence": 0})], 4)], tmp_path / "run.pt"
+    tune(model, *lessons, teacher)
+    monkeypatch.setattr(teacher, "answers", lambda _: pytest.fail("it was asked again"))
+    tune(model, *lessons, teacher)
+
+
 def test_a_teacher_teaches_the_same(own_clone):
     own_clone.run("build", "language", "--gpu-settings")
     encoder = LanguageEncoder(bundle := Store().get("language"), CPU)

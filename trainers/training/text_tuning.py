@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from trainers.training import outputs, text_variants
 from trainers.training.adapters import add_adapters
 from trainers.training.checkpoints import Checkpoint
 from trainers.training.loop import DEVICE, fast_floats, fit, prepared
-from trainers.training.text_batches import WINDOW, Batches, TextPlan, batches_of
+from trainers.training.text_batches import WINDOW, TextPlan, batches_of
 
 Tokens = dict[str, Tensor]
 _VECTOR_WEIGHT = 2.0
@@ -36,13 +36,12 @@ class TextModel(nn.Module):
             plan.repo,
             revision=plan.revision,
             dtype=torch.float32,
+            add_pooling_layer=False,
             # The fused kernel is slow in bfloat16 on a CPU.
             attn_implementation="sdpa" if DEVICE.type == "cuda" else "eager",
+            hidden_dropout_prob=plan.dropout,
+            attention_probs_dropout_prob=plan.dropout,
         )
-        self.encoder.pooler = None
-        for module in self.encoder.modules():
-            if isinstance(module, nn.Dropout):
-                module.p = plan.dropout
         if plan.rank:
             layers = self.encoder.encoder.layer
             add_adapters(self.encoder, layers[round(plan.frozen_share * len(layers)) :], plan.rank)
@@ -89,15 +88,6 @@ class TextModel(nn.Module):
         return rows[:, : -outputs.WIDTH], rows[:, -outputs.WIDTH :]
 
 
-@dataclass(frozen=True)
-class Answers:
-    """What a teacher makes of some texts, with a row for each."""
-
-    texts: Sequence[str]
-    logits: Tensor
-    vectors: Tensor | None = None  # for a model that imitates its teacher
-
-
 def _for_teacher(example: Example) -> str:
     return example.for_teacher or (example.text if example.language == "en" else "")
 
@@ -105,22 +95,15 @@ def _for_teacher(example: Example) -> str:
 def tune(
     model: TextModel, mixture: Mixture, checkpoint: Path, teacher: TextModel | None = None
 ) -> TextModel:
-    """The teacher is asked about each text once, however many passes show it."""
-    batches, answers = batches_of(model.plan, mixture, model.lengths), None
-    if teacher:
-        texts = sorted({_for_teacher(example) for batch in batches for example in batch} - {""})
-        vectors, logits = teacher.answers(texts)
-        answers = Answers(texts, logits, vectors if model.probes is teacher.probes else None)
-    kept = Checkpoint(checkpoint, _lessons(mixture, teacher), model.plan)
-    return _learn(model, batches, answers, kept)
+    batches = batches_of(model.plan, mixture, model.lengths)
+    asked = sorted({_for_teacher(e) for batch in batches for e in batch} - {""}) if teacher else []
+    rows_of = {text: row for row, text in enumerate(asked)}
 
-
-def _learn(
-    model: TextModel, batches: Batches, answers: Answers | None, checkpoint: Checkpoint
-) -> TextModel:
-    rows_of = {text: row for row, text in enumerate(answers.texts if answers else ())}
-    imitated = answers.vectors if answers else None
-    spread = 1.0 if imitated is None else imitated[:20_000].float().var(0, correction=0).mean()
+    @cache
+    def answers(teacher: TextModel) -> tuple[Tensor, Tensor, Tensor]:
+        """Once for all passes, and not at all if the checkpoint leaves nothing to do."""
+        vectors, logits = teacher.answers(asked)
+        return vectors, logits, vectors[:20_000].float().var(0, correction=0).mean()
 
     def prepare(number: int) -> tuple[Tokens, Tensor, Tensor, Tensor]:
         examples = batches[number]
@@ -137,12 +120,12 @@ def _learn(
             vectors, logits = model(batch[0])
         vectors, logits, twins = vectors[: len(truth)], logits[: len(truth)], logits[len(truth) :]
         total = model.plan.pairing * outputs.gaps(logits[named], twins).sum() / len(truth)
-        if answers is None:
+        if teacher is None:
             return total + outputs.loss(logits, truth)
-        taught = rows[:, None] >= 0
-        total += outputs.loss(logits, truth, answers.logits[rows].float().where(taught, torch.nan))
-        if imitated is not None:
-            misses = ((vectors - imitated[rows]) * taught).square().mean()
+        (wanted, guesses, spread), taught = answers(teacher), rows[:, None] >= 0
+        total += outputs.loss(logits, truth, guesses[rows].float().where(taught, torch.nan))
+        if model.probes is teacher.probes:  # it imitates the teacher
+            misses = ((vectors - wanted[rows]) * taught).square().mean()
             total = total + _VECTOR_WEIGHT * misses / (spread + 1e-3)
         return total
 
@@ -155,7 +138,8 @@ def _learn(
         },
     ]
     optimiser = torch.optim.AdamW(groups, model.plan.rate, (0.9, 0.98), 1e-6, fused=True)
-    fit(model, range(len(batches)), loss, optimiser, checkpoint, prepare)
+    kept = Checkpoint(checkpoint, _lessons(mixture, teacher), model.plan)
+    fit(model, range(len(batches)), loss, optimiser, kept, prepare)
     return model
 
 
