@@ -81,10 +81,10 @@ def choice_rule(labels: Sequence[str], truth: Labels, scores: Numbers) -> dict[s
 
 def _smoothed_best(grid: Numbers, merits: Any, slack: float = 0.0) -> float:
     """The middle of a good stretch, which carries over better than a lucky peak."""
-    smooth = np.convolve(np.pad(merits, 2, "edge"), [1, 2, 3, 2, 1], "valid")
-    return round(
-        float(grid[np.flatnonzero(smooth >= smooth.max() - 9 * slack).mean().astype(int)]), 2
-    )
+    kernel = [1, 2, 3, 2, 1]
+    smooth = np.convolve(np.pad(merits, 2, "edge"), kernel, "valid")
+    best = np.flatnonzero(smooth >= smooth.max() - sum(kernel) * slack)
+    return round(float(grid[best.mean().astype(int)]), 2)
 
 
 def _doubt(sureness: Numbers, wrong: NDArray[np.bool_]) -> float:

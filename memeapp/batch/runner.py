@@ -7,7 +7,6 @@ import threading
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 from weakref import WeakSet, WeakValueDictionary
 
@@ -91,13 +90,9 @@ class Batch:
         with self._lock:
             self._known.close()
 
-    @cached_property
-    def _reader(self) -> Pipeline:
-        return self._pipeline.using(only="text", thresholds=None)
-
     def _unlike(self, content: bytes | str, given: str | None) -> str | None:
         try:
-            read = self._reader.analyze_inline(content).text
+            read = self._pipeline.reader.analyze_inline(content).text
         except BundleError:  # with captions, a run must work where the OCR was never pulled
             return None
         return unlike_note(given or "", read) if read else None

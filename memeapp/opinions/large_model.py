@@ -108,7 +108,7 @@ class LargeModel:
         if case.picture is None or self.pipeline is None:
             raise NoAnswer('its result has no text. Add "text" to the parts that you ask for.')
         picture = case.picture()
-        read = self.pipeline.using(only="text", thresholds=None).analyze_inline(picture).text
+        read = self.pipeline.reader.analyze_inline(picture).text
         return replace(case, picture=lambda: picture, caption=read.value if read else None)
 
     async def _reply(self, line: "_Line", messages: list[Any], has_picture: bool) -> Reply:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 from memeapp.encoders.captions import MULTILINGUAL
@@ -76,6 +76,11 @@ class Pipeline:
 
     def using(self, **changes: Any) -> "Pipeline":
         return Pipeline(self._stages, self.options.changed(**changes))
+
+    @cached_property
+    def reader(self) -> "Pipeline":
+        """The pipeline that gives a picture's caption, and nothing else."""
+        return self.using(only="text", thresholds=None)
 
     def beside(self, post: str | None) -> "Pipeline":
         """The pipeline for a meme that was posted with this text, which every caption then joins."""

@@ -106,7 +106,7 @@ class Network:
     ) -> list[Arrays]:
         filled = [*examples, *[examples[0]] * (least - len(examples))]
         inputs = [*self._inputs, INSIDE] if self._padding else self._inputs
-        feed = dict(zip(inputs, map(_stacked, zip(*filled, strict=True)), strict=True))
+        feed = dict(zip(inputs, map(np.stack, zip(*filled, strict=True)), strict=True))
         try:
             session = load()
             wanted = [o.name for o in session.get_outputs()[1:]] if self._shortlist else None
@@ -154,9 +154,3 @@ class Network:
 
     def _failure(self, error: Exception) -> str:
         return f'{self._device.name} failed on "{self._bundle.manifest.name}": {cause_of(error)}.'
-
-
-def _stacked(arrays: Arrays) -> NDArray[Any]:
-    """`np.stack`, which would give up the GIL, and queue for it, once for each array."""
-    joined = b"".join(np.ascontiguousarray(array).data for array in arrays)
-    return np.frombuffer(joined, arrays[0].dtype).reshape(len(arrays), *arrays[0].shape)

@@ -89,12 +89,11 @@ class Job:
         **settings: Any,
     ) -> Bundle:
         network = (export.folder / "network.graph.onnx").read_bytes()
+        shipped = _VERSIONS.get(self.system, "1.0.0")
         bundle = export.finish(
             Manifest(
                 name=self.name,
-                version=_VERSIONS.get(self.name, "1.0.0")
-                if self.name == self.system
-                else own_version(network),
+                version=shipped if self.name == self.system else own_version(network),
                 kind="paper",
                 summary=summary,
                 licence=RESEARCH_ONLY,

@@ -34,7 +34,7 @@ def wary_f1(truth: Labels, found: Labels) -> float:
 
 # What a threshold is chosen for. A rare flag's plain F1 is so flat that noise would choose.
 _MERITS = dict.fromkeys(("misogyny", "hate", "sexual", "violent"), wary_f1)
-_MERITS |= dict.fromkeys(("risk", "self_harm"), right_and_found)
+_MERITS["self_harm"] = right_and_found
 _NOISE = 0.015  # about one validation meme more or less
 
 
@@ -91,9 +91,8 @@ def risk_rule(fitted: Fitted, memes: Sample) -> dict[str, float]:
     raw = logit(risk_of(scores, RiskRule()))
     (slope,), (shift,) = best_mix("risk", raw[None, :, None], truth[:, None])
     rule = RiskRule(round(float(slope), 3), round(float(shift), 3))
-    (threshold,) = flag_rule([(truth, risk_of(scores, rule)[:, None])], _MERITS["risk"], _NOISE)[
-        "thresholds"
-    ]
+    scored = [(truth, risk_of(scores, rule)[:, None])]
+    (threshold,) = flag_rule(scored, right_and_found, _NOISE)["thresholds"]
     fitted.scores["validation risk, AUC"] = auc(truth, raw)
     return asdict(replace(rule, threshold=threshold))
 
