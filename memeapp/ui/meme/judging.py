@@ -1,5 +1,6 @@
 """The library's result for a state. A file is decoded and read once, however often that changes."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from memeapp.batch.inputs import read_item
@@ -18,6 +19,7 @@ class Judge:
     def __init__(self, files: OpenFiles) -> None:
         self._files = files
         self._readings: Memo[Analysis] = Memo(128)
+        self._previewing = ThreadPoolExecutor(1, "preview")  # so that no verdict waits for one
 
     def result(
         self, state: MemeState, file: OpenFile | None, pipeline: Pipeline
@@ -52,7 +54,7 @@ class Judge:
                 return pipeline.failure(None, error)
             result = pipeline.analyze(frames)
             if result.frames[:1] == (frames[0].frame,):
-                self._files.preview(file, frames[0].frame, frames[0])
+                self._previewing.submit(self._files.preview, file, frames[0].frame, frames[0])
             return result
 
         options = pipeline.options
