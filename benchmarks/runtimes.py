@@ -11,10 +11,10 @@ import numpy as np
 import openvino
 from platformdirs import user_cache_path
 
-from benchmarks.interfaces import each
+from benchmarks.interfaces import WARM_UP, each
 from memeapp.media.decoding import decode
 from memeapp.runtime.devices import CPU
-from memeapp.store.store import SHIPPED, Store
+from memeapp.store.store import Store
 from trainers.evaluation.markdown import table
 from trainers.export.float_models import float_bundle
 
@@ -23,7 +23,7 @@ if __name__ == "__main__":
     exact, shipped = (
         b.file("vision.cpu.onnx") for b in (float_bundle("vision", cache), Store().get("vision"))
     )
-    feed = {"pixels": decode(SHIPPED.parent / "ui/examples/cat.jpg")[0].resized(224, 224)[None]}
+    feed = {"pixels": decode(WARM_UP)[0].resized(224, 224)[None]}
     runners = {
         f"ONNX Runtime, {name}": lambda s=CPU.session(path): s.run(None, feed)[0]  # noqa: B008
         for name, path in (("float32", exact), ("our int8", shipped))
