@@ -11,12 +11,16 @@ from onnx import TensorProto
 
 from memeapp.encoders.language import WORDS
 from memeapp.runtime.attention import MASKED
-from memeapp.runtime.precision import INT8_BLOCKS
+from trainers.datasets import written
+from trainers.datasets.examples import in_split
 from trainers.export.bundle import Export, Tensors
 from trainers.export.graphs import Graph
+from trainers.export.levelling import Units, measured_units
 from trainers.export.transformer import Layers, adapters_of
 from trainers.training.text_batches import WINDOW
 from trainers.training.text_tuning import TextModel
+
+_MEASURED = 400  # lines, in all our languages, for int8
 
 
 def export_text_encoder(
@@ -27,7 +31,10 @@ def export_text_encoder(
     export.hub_file("tokenizer.json", repo, revision, "tokenizer.json")
     kind = model.encoder.config.model_type
     tensors = export.hub_tensors(kind, repo, revision, "roberta." if kind == "roberta" else "")
-    graph = _graph(tensors, model.cpu().eval())
+    lines = [line.text for line in in_split(written.parallel_lines(), "train")]
+    with measured_units(model.encoder, 0.6) as units:
+        model.answers(lines[:: len(lines) // _MEASURED + 1])
+    graph = _graph(tensors, model.cpu().eval(), units)
     tokens = model.tokens(["when the code works on the first try 🎉", "monday again"])
     with torch.no_grad():
         expected = model(tokens)[0].numpy()
@@ -44,9 +51,9 @@ def export_text_encoder(
     }
 
 
-def _graph(tensors: Tensors, model: TextModel) -> onnx.ModelProto:
+def _graph(tensors: Tensors, model: TextModel, units: Units) -> onnx.ModelProto:
     graph, config = Graph(), model.encoder.config
-    op, layers = graph.op, Layers(graph, tensors, config, adapters_of(model.encoder))
+    op, layers = graph.op, Layers(graph, tensors, config, adapters_of(model.encoder), units)
     ids = graph.input("ids", np.int64, ["batch", "tokens"])
     mask = op("Cast", graph.input("mask", np.int32, ["batch", "tokens"]), to=TensorProto.FLOAT)
     table = op("Cast", layers.weight("embeddings.word_embeddings.weight"), to=TensorProto.FLOAT16)
@@ -63,15 +70,14 @@ def _graph(tensors: Tensors, model: TextModel) -> onnx.ModelProto:
     bias = op("Expand", bias, op("Concat", [1, 1], length, length, axis=0))
     for index in range(config.num_hidden_layers):
         name = f"encoder.layer.{index}"
-        query, key, value = (
-            layers.linear(x, f"{name}.attention.self.{part}", INT8_BLOCKS)
-            for part in ("query", "key", "value")
+        query, key, value = layers.linears(
+            x, [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
         )
         mixed = layers.linear(
             layers.attention(query, key, value, bias), f"{name}.attention.output.dense"
         )
         x = layers.norm(op("Add", x, mixed), f"{name}.attention.output.LayerNorm")
-        hidden = op("Gelu", layers.linear(x, f"{name}.intermediate.dense", INT8_BLOCKS))
+        hidden = op("Gelu", layers.linear(x, f"{name}.intermediate.dense"))
         x = layers.norm(
             op("Add", x, layers.linear(hidden, f"{name}.output.dense")), f"{name}.output.LayerNorm"
         )

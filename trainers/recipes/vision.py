@@ -11,8 +11,9 @@ from transformers import SiglipVisionModel
 
 from memeapp.encoders.vision import content_pixels
 from memeapp.media.decoding import decode
+from memeapp.media.pictures import Pixels
 from memeapp.runtime.devices import CPU
-from memeapp.runtime.precision import INT8, INT8_BLOCKS, for_cpu
+from memeapp.runtime.precision import INT8_WHOLE, for_cpu
 from memeapp.store.manifest import Bundle, Manifest
 from trainers.datasets import picture_pairs
 from trainers.datasets.blanks import harmless_blanks
@@ -20,8 +21,10 @@ from trainers.datasets.examples import in_split
 from trainers.datasets.memes import labelled_memes
 from trainers.export.bundle import RESEARCH_ONLY, Export, Tensors
 from trainers.export.graphs import Graph, test_card
+from trainers.export.levelling import Units, measured_units
 from trainers.export.probes import save_probes
 from trainers.export.transformer import Layers, adapters_of
+from trainers.training.loop import fast_floats
 from trainers.training.picture_tuning import Alike, PicturePlan, PoolingHead, Tokens, tune
 from trainers.workspace import Workspace
 
@@ -29,22 +32,24 @@ PLAN = PicturePlan("google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9a
 SIDE, PATCH, WIDTH = 224, 16, 768
 TokensOf = Callable[[Sequence[Path | bytes]], Tokens]
 _BLANK_WEIGHT = 3
+_MEASURED = 100  # memes, for int8
 _AGAINST_NAMES, _AGAINST_REPOSTS = 4.0, 2.0  # chosen on validation memes
 
 
 def build(workspace: Workspace) -> Bundle:
     bundle, model = Export(workspace), PoolingHead(PLAN)
     tensors = bundle.hub_tensors("siglip2", PLAN.repo, PLAN.revision, "vision_model.")
-    _tune(workspace, model, _tokens_of(workspace, bundle, tensors, model.config))
-    graph, pixels = Graph(), test_card(SIDE)
-    layers = Layers(graph, tensors, model.config, adapters_of(model))
-    network = graph.model(embedding=_pooled(graph, layers, model, _tokens(graph, layers)))
     tower = SiglipVisionModel.from_pretrained(
         PLAN.repo, revision=PLAN.revision, dtype=torch.float32
     )
+    units = _units(workspace, tower)
+    _tune(workspace, model, _tokens_of(workspace, bundle, tensors, model.config, units))
+    graph, pixels = Graph(), test_card(SIDE)
+    layers = Layers(graph, tensors, model.config, adapters_of(model), units)
+    network = graph.model(embedding=_pooled(graph, layers, model, _tokens(graph, layers)))
     with torch.no_grad():
-        tokens = tower(torch.tensor(pixels).permute(0, 3, 1, 2) / 127.5 - 1).last_hidden_state
-        bundle.network("vision", network, {"pixels": pixels}, model(tokens).numpy(), gpu=True)
+        expected = model(_tower_tokens(tower, pixels)).numpy()
+    bundle.network("vision", network, {"pixels": pixels}, expected, gpu=True)
     save_probes(bundle.folder, model.probe_matrix())
     return bundle.finish(
         Manifest(
@@ -63,6 +68,18 @@ def build(workspace: Workspace) -> Bundle:
     )
 
 
+def _tower_tokens(tower: SiglipVisionModel, pixels: Pixels) -> torch.Tensor:
+    return tower(torch.tensor(pixels).permute(0, 3, 1, 2) / 127.5 - 1).last_hidden_state
+
+
+def _units(workspace: Workspace, tower: SiglipVisionModel) -> Units:
+    memes = in_split(labelled_memes(workspace.data), "train")
+    with measured_units(tower, 0.45) as units, fast_floats():
+        for meme in memes[:: len(memes) // _MEASURED + 1]:
+            _tower_tokens(tower, content_pixels(decode(Path(str(meme.picture)))[0], SIDE)[None])
+    return {name: each for name, each in units.items() if name.startswith("encoder.")}
+
+
 def _tune(workspace: Workspace, model: PoolingHead, tokens_of: TokensOf) -> None:
     data, fonts = workspace.data, workspace.fonts
     memes = in_split(labelled_memes(data), "train")
@@ -77,10 +94,12 @@ def _tune(workspace: Workspace, model: PoolingHead, tokens_of: TokensOf) -> None
     tune(model, examples, tokens_of([Path(str(each.picture)) for each in examples]), pairs)
 
 
-def _tokens_of(workspace: Workspace, bundle: Export, tensors: Tensors, config: Any) -> TokensOf:
+def _tokens_of(
+    workspace: Workspace, bundle: Export, tensors: Tensors, config: Any, units: Units
+) -> TokensOf:
     """The layers below the head, in int8 as the product runs them."""
     graph = Graph()
-    network = graph.model(tokens=_tokens(graph, Layers(graph, tensors, config, {})))
+    network = graph.model(tokens=_tokens(graph, Layers(graph, tensors, config, {}, units)))
     session = CPU.session(for_cpu(bundle.filled(network)).SerializeToString())
 
     def tokens(picture: Path | bytes) -> np.ndarray:
@@ -101,8 +120,7 @@ def _tokens(graph: Graph, layers: Layers) -> str:
     x = layers.affine(x, op("Reshape", kernel, [WIDTH, -1]), bias, hint="")
     x = op("Add", x, layers.weight("embeddings.position_embedding.weight"))
     for index in range(12):
-        # With one scale a token, the first layer would cause half of int8's error.
-        x = layers.siglip_layer(x, index, INT8 if index else INT8_BLOCKS)
+        x = layers.siglip_layer(x, index, INT8_WHOLE)
     return layers.norm(x, "post_layernorm")
 
 
