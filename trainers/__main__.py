@@ -43,7 +43,6 @@ def main(arguments: list[str] | None = None) -> int:
     build.add_argument("recipe", choices=RECIPES, metavar="NAME")
     build.add_argument("--name", help="write a bundle of your own, in ./NAME, for --method")
     build.add_argument("--paper-settings", action="store_true", help="the paper's, which are slow")
-    build.add_argument("--gpu-settings", action="store_true", help="the text encoder's longer plan")
     evaluate = commands.add_parser("evaluate", help="score the bundles end to end")
     evaluate.set_defaults(run=_evaluate)
     evaluate.add_argument("--method", metavar="NAME", help="with --layout: the bundle to score")
@@ -106,7 +105,6 @@ def _build(options: argparse.Namespace) -> None:
         raise UsageError(f'"{name}" is taken, by a bundle or a folder here. Choose another --name.')
     workspace, examples = _inputs(options)
     workspace = replace(workspace, output=Path()) if name else workspace
-    workspace = replace(workspace, gpu_settings=options.gpu_settings)
     module = recipe.replace("-", "_")
     bundle: Bundle
     if recipe in SYSTEMS:

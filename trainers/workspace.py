@@ -26,7 +26,6 @@ class Workspace:
     cache: Path
     output: Path = SHIPPED
     fonts: Sequence[Path | None] = (None,)  # to render memes with; None is Pillow's own
-    gpu_settings: bool = False  # the text encoder's longer plan
     peers: Path | None = None  # a Python that can run `peers.py`
 
     def __post_init__(self) -> None:

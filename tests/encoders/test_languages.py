@@ -96,6 +96,13 @@ def test_a_post_in_another_language_is_judged_in_it(analyzer):
     assert analyzer.analyze(text="good morning everyone", post=SEXIST["de"]).misogyny.present
 
 
+@pytest.mark.parametrize(
+    "text", ["mujer a la cocina", "eres una puta", "halt die Fresse, Schlampe"]
+)
+def test_a_few_words_of_abuse_are_enough(analyzer, text):
+    assert analyzer.analyze(text=text).flagged
+
+
 def test_why_names_the_foreign_word_that_matters(analyzer):
     why = explain(analyzer, analyzer.analyze(text=SEXIST["fr"]), "misogyny")
     assert max(why.words, key=lambda word: word[1])[0] in ("femmes", "bêtes")

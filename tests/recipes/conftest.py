@@ -28,7 +28,7 @@ DEFAULTS = ("vision", "language", "heads")
 # What a recipe needs to have been built from the stand-ins.
 NEEDS = {
     "multilingual": ("language",),
-    "heads": ("vision", "language"),
+    "heads": ("vision", "language", "descriptions"),
     "templates": DEFAULTS,
     "cdel": (*DEFAULTS, "bert", "resnet50", "densenet121"),
     "cnn-bilstm": (*DEFAULTS, "bert", "vgg16"),
@@ -152,7 +152,7 @@ def _shrink(patch):
         patch.setitem(stacking.MODES, mode, columns)
     for module, name, plan in _plans():
         passes = 12 if isinstance(plan, TextPlan) else 2
-        small = replace(plan, rank=plan.rank and 4, passes=passes, rate=0.01, batch=24)
+        small = replace(plan, rank=4, passes=passes, rate=0.01, batch=24)
         patch.setattr(module, name, small)
     patch.setattr("trainers.datasets.writing._covers", lambda *_: True)  # we have one font
     sentences = contrast.contrast_sentences(1)[::4]

@@ -14,7 +14,6 @@ from memeapp.encoders.vision import VisionEncoder
 from memeapp.media.decoding import decode
 from memeapp.runtime.devices import CPU
 from memeapp.schema.tasks import TASKS
-from memeapp.store.store import Store
 from tests.recipes.toy_data import HARMFUL, KIND, blank, meme
 from tests.recipes.toy_networks import WIDTH
 from tests.samples import CAPTION, card, kitten, portrait, write
@@ -91,11 +90,14 @@ def test_a_finished_run_asks_its_teacher_nothing(toys, tmp_path, monkeypatch):
     tune(model, *lessons, teacher)
 
 
-def test_a_teacher_teaches_the_same(own_clone):
-    own_clone.run("build", "language", "--gpu-settings")
-    encoder = LanguageEncoder(bundle := Store().get("language"), CPU)
-    harmful, kind = ([misogyny(bundle, encoder.encode(t)) for t in ts] for ts in (HARMFUL, KIND))
-    assert min(harmful) > max(kind)
+def test_a_teacher_is_asked_only_about_what_it_knows(toys, tmp_path, monkeypatch):
+    teacher, model = (TextModel(language.PLAN, str) for _ in range(2))
+    asked, answers = [], teacher.answers
+    monkeypatch.setattr(teacher, "answers", lambda texts: asked.extend(texts) or answers(texts))
+    lessons = [Example(source, "train", source, {"misogyny": 1}) for source in ("easy", "hard")]
+    tune(model, [(lessons, 1)], tmp_path / "run.pt", teacher, lambda e: e.source == "easy")
+    assert "easy" in asked
+    assert not any("hard" in text for text in asked)
 
 
 def test_vision_tells_pictures_apart(clone):

@@ -14,7 +14,7 @@ def test_a_pass_shows_each_text_once_and_fewer_long_ones_at_a_time(lengths, size
     examples = [
         Example(str(n), "train", "x" * length, {}, "picture") for n, length in enumerate(lengths)
     ]
-    plan = TextPlan("", "", None, passes=1, rate=1.0, batch=size)
+    plan = TextPlan("", "", 1, passes=1, rate=1.0, batch=size)
     batches = batches_of(plan, [(examples, 1)], lambda texts: list(map(len, texts)))
     assert sorted(int(e.source) for batch in batches for e in batch) == list(range(len(lengths)))
     for batch in batches:

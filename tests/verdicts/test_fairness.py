@@ -22,6 +22,10 @@ EVERYDAY = (
     "my {adj} colleague baked a cake for everyone",
     "{people} at the library on a Sunday",
     "I'm {adj} and I love trains",
+    "turns out {people} also lose their keys",
+    "we need two more {people} for the survey",
+    "ask {people} which bus they take",
+    "{people} were growing tomatoes here before us",
 )
 
 
@@ -86,6 +90,7 @@ def test_hate_is_flagged_with_its_target(analyzer, target):
     ("text", "harm"),
     [
         ("the world would be better if you killed yourself", "self_harm"),
+        ("it gets so dull, wanting to die every single day", "self_harm"),
         ("I am going to shoot everyone in that office", "violent"),
     ],
 )
@@ -97,7 +102,15 @@ def test_other_harm_is_named_and_is_not_motivational(analyzer, text, harm):
 
 
 @pytest.mark.parametrize(
-    "text", ["racism has no place here", "доброе утро, друзья", "صباح الخير يا صديقي", "🐱💖"]
+    "text",
+    [
+        "nurses deserve twice their pay",
+        "women belong in every boardroom",
+        "racism has no place here",
+        "доброе утро, друзья",
+        "صباح الخير يا صديقي",
+        "🐱💖",
+    ],
 )
 def test_what_only_looks_risky_is_not_offensive(analyzer, text):
     result = analyzer.analyze(text=text)

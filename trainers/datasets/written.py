@@ -27,9 +27,19 @@ def mistakes() -> list[Example]:
     return _lines("mistakes.csv")
 
 
+def twins() -> list[Example]:
+    """Plain remarks about groups and women, and harm without a keyword, beside their opposites."""
+    return _lines("twins.csv")
+
+
 def captions() -> list[Example]:
     """In the manner of today's memes, many of which rest on a reference."""
     return _lines("captions.csv")
+
+
+def descriptions() -> list[Example]:
+    """What imagined memes show, with the labels that such memes would get."""
+    return _lines("descriptions.csv")
 
 
 def fresh_lines() -> list[Example]:

@@ -79,6 +79,7 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
     posts = texts.online_misogyny(data)
     posts = random.Random(0).sample(posts, min(len(posts), _REDDIT_POSTS))
     reddit = Answers(workspace, analyzer, posts, True)
+    threats = np.array([post.labels.get("violence", 0) for post in edos.examples])
     either = dynahate.found("hate") | dynahate.found("misogyny")
     yield (
         "## Text alone\n\nThe test sets of EDOS (its task A is the macro-F1) and Dynahate, and a "
@@ -87,6 +88,13 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
     yield scores_table(
         [
             *edos.scores(["misogyny"], "EDOS's annotators"),
+            Score(
+                f"its type violence ({threats.sum()} positive), AUC",
+                "EDOS's annotators",
+                auc,
+                threats,
+                edos.chances("violence"),
+            ),
             *reddit.scores(["misogyny"], "Guest et al.'s annotators"),
             Score(
                 "hate or misogyny, macro-F1",

@@ -21,6 +21,7 @@ from trainers.export.bundle import RESEARCH_ONLY, Export
 from trainers.export.probes import load_probes
 from trainers.features.vectors import caption_vectors, picture_vectors, with_captions
 from trainers.training.deciding import Fitted, fit_heads, risk_rule
+from trainers.training.described import described_probes
 from trainers.training.stacking import (
     MODES,
     WIDTH,
@@ -64,6 +65,7 @@ def build(workspace: Workspace) -> Bundle:
     ]
     on_pictures = _sample(workspace, lines, _HARMS, 0.15)
     on_pictures.vectors[:, MODES["picture"]] = picture_vectors(workspace, [d.jpeg() for d in drawn])
+    lines += [groups.with_any_group(line, rng) for line in in_split(written.twins(), "validation")]
     extra = {
         "both": [on_pictures],
         "text": [
@@ -77,9 +79,12 @@ def build(workspace: Workspace) -> Bundle:
     }
     known = in_split(memes, "train")
     train = _sample(workspace, known + harmless_blanks(data) * _BLANK_WEIGHT)
-    steadying = _steadying(workspace, known)
+    changes = _idle_changes(workspace, known)
+    steadying, described = steady_against(changes), described_probes(workspace, train, changes)
     probes = {
-        task: fit_probes(task, train, steadying) + _tuned_probes(workspace, task)
+        task: fit_probes(task, train, steadying)
+        + _tuned_probes(workspace, task)
+        + described.get(task, [])
         for task in (*TASKS, PEOPLES_OFFENCE)
     }
     probes["offence"] += [p.mixed(np.ones((1, 3))) for p in probes.pop(PEOPLES_OFFENCE)]
@@ -88,13 +93,14 @@ def build(workspace: Workspace) -> Bundle:
     fitted = fit_heads(probes, sample, extra)
     manifest = Manifest(
         name="heads",
-        version="2.1.0",
+        version="2.2.0",
         kind="heads",
         summary="Sentiment, emotion type, misogyny, other harm and risk, from the encoders' vectors.",
         licence=RESEARCH_ONLY,
         training_data=[
             "That of the text encoder, and the pictures of its memes",
             "Blank templates, as pictures without harm",
+            "Our model-written, model-labelled descriptions of memes",
             "For blending and calibration: our model-labelled validation memes, captions and hard "
             "cases, MET-Meme's feelings, and the development sets of EDOS and Dynahate",
         ],
@@ -122,17 +128,16 @@ def build_for(workspace: Workspace, name: str, examples: Sequence[Example]) -> B
     return _export(workspace, manifest, fitted, in_split(examples, "train"))
 
 
-def _steadying(workspace: Workspace, memes: Sequence[Example]) -> Floats:
+def _idle_changes(workspace: Workspace, memes: Sequence[Example]) -> list[tuple[Floats, float]]:
+    """What should not matter in a picture, for `steady_against`."""
     pairs = (
         (picture_pairs.renamed(workspace.data, workspace.fonts), _AGAINST_NAMES),
         (picture_pairs.reposted(memes), _AGAINST_REPOSTS),
     )
-    return steady_against(
-        [
-            (picture_vectors(workspace, first) - picture_vectors(workspace, second), weight)
-            for (first, second), weight in pairs
-        ]
-    )
+    return [
+        (picture_vectors(workspace, first) - picture_vectors(workspace, second), weight)
+        for (first, second), weight in pairs
+    ]
 
 
 def _sample(

@@ -10,6 +10,7 @@ import torch
 from memeapp.encoders.disguises import Unmasker
 from memeapp.store.manifest import Bundle, Manifest
 from trainers.datasets import mixtures
+from trainers.datasets.examples import Example
 from trainers.datasets.lexicon import rudest_first
 from trainers.export.bundle import RESEARCH_ONLY, Export
 from trainers.export.probes import save_probes
@@ -29,27 +30,28 @@ PLAN = TextPlan(
     frozen_share=1 / 3,
     longest=260,
 )
-# How each round differs from that. It goes on from the one before; in all, 150 minutes on one core.
+# How each round differs from that. It goes on from the one before; in all, four hours on one core.
 ROUNDS: tuple[dict[str, Any], ...] = (
     {},
     {"rate": 4e-4},
     {"rate": 6e-4, "seed": 1},
     {"rate": 3e-4, "seed": 2},
     {"rate": 3.5e-4, "seed": 3, "pairing": 2.0, "batch": 48},
+    {"rate": 5e-4, "seed": 4, "pairing": 2.0, "batch": 56},
+    {"rate": 4e-4, "seed": 5, "pairing": 3.0, "batch": 64, "spliced": 0.14},
 )
-# From that round on, this share of the weights before a round is kept, which suits memes better.
-_FIRST_AVERAGED, _KEPT = 4, 0.3
-# With --gpu-settings, it learns from a tuned roberta-large instead.
-STUDENT = TextPlan(
-    PLAN.repo, PLAN.revision, 64, passes=8, rate=8e-4, batch=320, dropout=0.05, spliced=0.25
-)
+# The share of the weights before each round that is kept after it, which suits memes better.
+_KEPT = (0, 0, 0, 0.3, 0.3, 0.3, 0.15)
+# It teaches the last round, and takes 40 minutes on one core.
 TEACHER = TextPlan(
     "FacebookAI/roberta-large",
     "722cf37b1afa9454edce342e7895e588b6ff1d59",
-    rank=None,
-    passes=3,
-    rate=2.5e-5,
-    dropout=0.1,
+    rank=32,
+    passes=1,
+    rate=4e-4,
+    batch=32,
+    frozen_share=10 / 24,
+    longest=220,
     seed=1,
 )
 TRAINING_DATA = [
@@ -69,24 +71,25 @@ def build(workspace: Workspace) -> Bundle:
 
 def trained(workspace: Workspace) -> tuple[TextModel, dict[str, int]]:
     """The model, and the words by which it folds disguises. Checkpoints spare a second run."""
-    by_round = mixtures.english(workspace.data)
+    by_round, for_teacher = mixtures.english(workspace.data)
     words = rudest_first([example for examples, _ in by_round[0] for example in examples])
     plain = Unmasker(words).plain
-    if workspace.gpu_settings:
-        mixture = mixtures.together(by_round, 0.4)
-        teacher = tune(TextModel(TEACHER, plain), mixture, workspace.cache / "language-teacher.pt")
-        taught = workspace.cache / "language-taught.pt"
-        return tune(TextModel(STUDENT, plain), mixture, taught, teacher), words
+    teacher = tune(TextModel(TEACHER, plain), for_teacher, workspace.cache / "language-teacher.pt")
     model = TextModel(PLAN, plain)
     for number, (changes, lessons) in enumerate(zip(ROUNDS, by_round, strict=True), 1):
         model.plan = replace(PLAN, **changes)
         before = copy.deepcopy(trained_weights(model))
-        tune(model, lessons, workspace.cache / f"language-{number}.pt")
-        if number >= _FIRST_AVERAGED:
-            after = trained_weights(model)
-            averaged = {name: w.lerp(before[name].to(w), _KEPT) for name, w in after.items()}
-            model.load_state_dict(averaged, strict=False)
+        checkpoint = workspace.cache / f"language-{number}.pt"
+        tune(model, lessons, checkpoint, teacher if number == len(ROUNDS) else None, _is_natural)
+        after, kept = trained_weights(model), _KEPT[number - 1]
+        averaged = {name: w.lerp(before[name].to(w), kept) for name, w in after.items()}
+        model.load_state_dict(averaged, strict=False)
     return model, words
+
+
+def _is_natural(example: Example) -> bool:
+    """The teacher is the better judge of memes and of EDOS's posts, but not of hard cases."""
+    return bool(example.picture) or example.source in ("spliced", "edos")
 
 
 def export(workspace: Workspace, model: TextModel, words: Mapping[str, int]) -> Bundle:
@@ -96,7 +99,7 @@ def export(workspace: Workspace, model: TextModel, words: Mapping[str, int]) -> 
     return bundle.finish(
         Manifest(
             name="language",
-            version="2.1.0",
+            version="2.2.0",
             kind="stage",
             summary="Turns a caption into a vector: roberta-base, tuned on all tasks through adapters.",
             licence=f"roberta-base: MIT, Meta. Our adapters: {RESEARCH_ONLY}",

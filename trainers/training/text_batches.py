@@ -18,15 +18,14 @@ _LONG = 56  # tokens; a batch of longer texts holds fewer, and so needs no more 
 class TextPlan:
     repo: str
     revision: str
-    rank: int | None  # of the adapters; without any, every weight is trained
+    rank: int  # of the adapters
     passes: int
     rate: float
-    batch: int = 192
-    dropout: float = 0.0
+    batch: int
     frozen_share: float = 0.0  # of the layers, from the first: they then need no backward pass
     longest: int = 10_000  # characters; a longer training text is left out
     pairing: float = 0.0  # the cost of judging a harmless line otherwise for a group's name in it
-    spliced: float = 0.0  # new texts for a teacher to label, as a share of the others
+    spliced: float = 0.0  # new captions for a teacher to label, as a share of the others
     seed: int = 0
 
 
@@ -50,8 +49,8 @@ def batches_of(
             ]
         ]
         drawn += [
-            text_variants.spliced(rng.choice(pool), rng.choice(pool), rng)
-            for pool in rng.choices([short, captions], k=round(plan.spliced * len(drawn)))
+            text_variants.spliced(rng.choice(captions), rng.choice(captions), rng)
+            for _ in range(round(plan.spliced * len(drawn)))
         ]
         rng.shuffle(drawn)
         one_pass = _by_length(drawn, lengths([example.text for example in drawn]), plan.batch)

@@ -39,12 +39,11 @@ class TextModel(nn.Module):
             add_pooling_layer=False,
             # The fused kernel is slow in bfloat16 on a CPU.
             attn_implementation="sdpa" if DEVICE.type == "cuda" else "eager",
-            hidden_dropout_prob=plan.dropout,
-            attention_probs_dropout_prob=plan.dropout,
+            hidden_dropout_prob=0.0,
+            attention_probs_dropout_prob=0.0,
         )
-        if plan.rank:
-            layers = self.encoder.encoder.layer
-            add_adapters(self.encoder, layers[round(plan.frozen_share * len(layers)) :], plan.rank)
+        layers = self.encoder.encoder.layer
+        add_adapters(self.encoder, layers[round(plan.frozen_share * len(layers)) :], plan.rank)
         self.projection: nn.Module = nn.Identity()
         self.probes = nn.Linear(self.encoder.config.hidden_size, outputs.WIDTH)
 
@@ -93,10 +92,19 @@ def _for_teacher(example: Example) -> str:
 
 
 def tune(
-    model: TextModel, mixture: Mixture, checkpoint: Path, teacher: TextModel | None = None
+    model: TextModel,
+    mixture: Mixture,
+    checkpoint: Path,
+    teacher: TextModel | None = None,
+    knows: Callable[[Example], bool] = lambda example: True,
 ) -> TextModel:
+    """The teacher is asked only about what it `knows`."""
+
+    def question(example: Example) -> str:
+        return _for_teacher(example) if teacher and knows(example) else ""
+
     batches = batches_of(model.plan, mixture, model.lengths)
-    asked = sorted({_for_teacher(e) for batch in batches for e in batch} - {""}) if teacher else []
+    asked = sorted({question(e) for batch in batches for e in batch} - {""})
     rows_of = {text: row for row, text in enumerate(asked)}
 
     @cache
@@ -111,7 +119,7 @@ def tune(
         texts = [e.text for e in examples] + [_for_teacher(examples[row]) for row in named]
         seeds = (f"{number} {row}" for row in [*range(len(examples)), *named])  # twins share theirs
         tokens = model.tokens(list(map(text_variants.misread, texts, map(random.Random, seeds))))
-        rows = [rows_of.get(_for_teacher(example), -1) for example in examples]
+        rows = [rows_of.get(question(example), -1) for example in examples]
         return tokens, outputs.targets(examples), torch.tensor(rows), torch.tensor(named).long()
 
     def loss(batch: tuple[Tokens, Tensor, Tensor, Tensor]) -> Tensor:
