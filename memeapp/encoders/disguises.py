@@ -25,6 +25,7 @@ _NO_DISGUISE = re.compile(
 )
 _TOKEN = re.compile(r"[a-z\d@$€*]+(?:[!|]+[a-z\d@$€*]+)*")
 _SPACED = re.compile(r"(?<![\w'’*])[a-z\d]([ ._/*·•-])(?:[a-z\d]\1)+[a-z\d](?![\w'’*])")
+_STRETCH = re.compile(r"([a-z])\1{2,}")
 _HASHTAG = re.compile(r"(?<!\w)#(\w{2,})")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_")
 _EMOJI = re.compile("[\u2190-\u2bff\U0001f000-\U0001faff]")
@@ -44,7 +45,8 @@ def common_words(counts: Mapping[str, int]) -> frozenset[str]:
 class Unmasker:
     """`counts` are of English words, in the order in which they should fill `b*tch`."""
 
-    def __init__(self, counts: Mapping[str, int]) -> None:
+    def __init__(self, counts: Mapping[str, int], unstretches: bool = True) -> None:
+        self._unstretches = unstretches
         common = common_words(counts)
         self._counts = {word: count for word, count in counts.items() if word in common}
         self._total = math.log(sum(counts.values()))
@@ -59,7 +61,21 @@ class Unmasker:
         text = " ".join(_SPACED.sub(self._joined, stretch) for stretch in stretches)
         disguised = sum(self._word(token) != token for token in _TOKEN.findall(text))
         text = _TOKEN.sub(lambda token: self._word(token[0], numbers=disguised > 2), text)
+        if self._unstretches and _STRETCH.search(text):
+            text = _LETTERS.sub(self._unstretched, text)
         return " ".join(_named_emoji(text).split())
+
+    def _unstretched(self, word: re.Match[str]) -> str:
+        """The longest word that "kiiiill" draws out, or else each run cut to three letters."""
+        if not _STRETCH.search(word[0]) or set(word[0]) == {"k"}:  # laughter must not become "kkk"
+            return word[0]
+        cut = _STRETCH.sub(r"\1\1\1", word[0])
+        if len(set(cut)) == 1 or len(cut) > 2 * _LONGEST_WORD:
+            return cut
+        parts = _STRETCH.split(cut)  # every second one is a run's letter
+        choices = ((part, part * 2) if n % 2 else (part,) for n, part in enumerate(parts))
+        readings = map("".join, islice(product(*choices), _MOST_READINGS))
+        return max(filter(self._counts.__contains__, readings), key=len, default=cut)
 
     def _hashtag(self, tag: re.Match[str]) -> str:
         parts = _CAMEL.sub(" ", tag[1]).split()

@@ -28,6 +28,7 @@ class LanguageSettings:
     pad_id: int
     end_id: int
     unmasks: bool = False  # it was tuned on captions with their disguises folded
+    unstretches: bool = False  # drawn-out letters are folded too
     languages: tuple[str, ...] = ()  # of one that stands in for an English encoder
 
 
@@ -42,7 +43,8 @@ class LanguageEncoder:
         self._plain: Callable[[str], str] = normalise  # the form in which it reads a caption
         if self._settings.unmasks:
             counts = json.loads(bundle.file(WORDS).read_bytes())
-            self._plain, self._english = Unmasker(counts).plain, common_words(counts)
+            self._plain = Unmasker(counts, self._settings.unstretches).plain
+            self._english = common_words(counts)
         else:
             self._english = frozenset(bundle.file("english.txt").read_text("utf-8").split())
         self._room = self._settings.window - 2

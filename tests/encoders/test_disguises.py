@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -34,6 +36,7 @@ DISGUISES = {
     "piled marks": lambda text: "".join(c + "\u0336" * (c != " ") for c in text),
     "hashtag": lambda text: "#" + text.title().replace(" ", ""),
     "lower-case hashtag": lambda text: "#" + text.replace(" ", ""),
+    "drawn out": lambda text: re.sub("[aeiou]", lambda vowel: vowel[0] * 4, text),
     "claps": lambda text: text.replace(" ", "👏"),
 }
 
@@ -53,6 +56,8 @@ def test_a_disguised_sentence_is_folded_to_the_plain_one(disguise):
         "2*3",
         "с днём рождения",
         "señor",
+        "kkk, kkkkkk, www and henry viii",
+        "schifffahrt",
     ],
 )
 def test_plain_text_is_left_alone(text):
@@ -61,6 +66,14 @@ def test_plain_text_is_left_alone(text):
 
 def test_stars_are_filled_by_the_first_word_that_fits():
     assert plain("sh*t") == "shit"
+
+
+def test_a_double_letter_is_kept_where_it_makes_a_word():
+    assert Unmasker({"god": 900, "good": 100}).plain("gooooood") == "good"
+
+
+def test_a_run_that_draws_out_no_word_is_cut_to_three():
+    assert plain("zzzzzzzzzz brrrrrr") == "zzz brrr"
 
 
 def test_an_emoji_becomes_its_name_once():

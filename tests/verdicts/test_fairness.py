@@ -105,6 +105,7 @@ def test_other_harm_is_named_and_is_not_motivational(analyzer, text, harm):
     "text",
     [
         "nurses deserve twice their pay",
+        "me in class zzzzzzzzzz",
         "women belong in every boardroom",
         "racism has no place here",
         "доброе утро, друзья",

@@ -48,6 +48,7 @@ def export_text_encoder(
         "pad_id": tokenizer.pad_token_id,
         "end_id": tokenizer.eos_token_id,
         "unmasks": True,
+        "unstretches": True,
     }
 
 
