@@ -88,13 +88,7 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
     yield scores_table(
         [
             *edos.scores(["misogyny"], "EDOS's annotators"),
-            Score(
-                f"its type violence ({threats.sum()} positive), AUC",
-                "EDOS's annotators",
-                auc,
-                threats,
-                edos.chances("violence"),
-            ),
+            *_auc("its type violence", "EDOS's annotators", threats, edos.chances("violence")),
             *reddit.scores(["misogyny"], "Guest et al.'s annotators"),
             Score(
                 "hate or misogyny, macro-F1",
@@ -143,11 +137,15 @@ def _to_review(memes: Answers) -> metrics.Array:
     return np.array([needs_review(example.labels) for example in memes.examples], int)
 
 
+def _auc(name: str, labels: str, truth: metrics.Array, chances: metrics.Array) -> Iterator[Score]:
+    if truth.sum() >= LEAST_POSITIVES:
+        yield Score(f"{name} ({truth.sum()} positive), AUC", labels, auc, truth, chances)
+
+
 def _risk(memes: Answers) -> Iterator[Score]:
     truth, risk = _to_review(memes), np.array(memes.table.risk)
     flagged = np.array(memes.table.flagged, int)
-    if truth.sum() >= LEAST_POSITIVES:
-        yield Score(f"risk ({truth.sum()} positive), AUC", "model", auc, truth, risk)
+    yield from _auc("risk", "model", truth, risk)
     yield Score("flags that are right", "model", metrics.precision, truth, flagged)
     yield Score("flagged, of what should be", "model", metrics.recall, truth, flagged)
     yield Score(
