@@ -67,7 +67,7 @@ class Unmasker:
 
     def _unstretched(self, word: re.Match[str]) -> str:
         """The longest word that "kiiiill" draws out, or else each run cut to three letters."""
-        if not _STRETCH.search(word[0]) or set(word[0]) == {"k"}:  # laughter must not become "kkk"
+        if set(word[0]) == {"k"}:  # laughter must not become "kkk"
             return word[0]
         cut = _STRETCH.sub(r"\1\1\1", word[0])
         if len(set(cut)) == 1 or len(cut) > 2 * _LONGEST_WORD:

@@ -29,6 +29,12 @@ class Score:
     found: Array
 
 
+def auc_score(name: str, labels: str, truth: Array, chances: Array) -> Iterator[Score]:
+    """The row, if there are positives enough."""
+    if (positives := np.count_nonzero(truth)) >= LEAST_POSITIVES:
+        yield Score(f"{name} ({positives} positive), AUC", labels, auc, truth, chances)
+
+
 def scores_table(scores: Iterable[Score]) -> str:
     rows = (
         (
@@ -92,9 +98,7 @@ class Answers:
             if task_named(task).labels:
                 yield Score(f"{task}, macro-F1", labels, macro_f1, truth, found)
             elif 0 < np.count_nonzero(truth) < len(truth):
-                if (positives := np.count_nonzero(truth)) >= LEAST_POSITIVES:
-                    name = f"{task} ({positives} positive), AUC"
-                    yield Score(name, labels, auc, truth, self.chances(task)[known])
+                yield from auc_score(task, labels, truth, self.chances(task)[known])
                 if task_named(task).kind == "graded":
                     yield Score(
                         f"{task} level, quadratic kappa", labels, quadratic_kappa, truth, found

@@ -26,7 +26,7 @@ from trainers.datasets.examples import (
 from trainers.datasets.memes import HELD_OUT, imgflip, labelled_memes
 from trainers.evaluation import metrics
 from trainers.evaluation.markdown import table
-from trainers.evaluation.scores import LEAST_POSITIVES, Answers, Score, scores_table
+from trainers.evaluation.scores import Answers, Score, auc_score, scores_table
 from trainers.export.float_models import float_bundle
 from trainers.workspace import Workspace
 
@@ -88,7 +88,7 @@ def sections(workspace: Workspace, analyzer: Analyzer) -> Iterator[str]:
     yield scores_table(
         [
             *edos.scores(["misogyny"], "EDOS's annotators"),
-            *_auc("its type violence", "EDOS's annotators", threats, edos.chances("violence")),
+            *auc_score("its type violence", "EDOS's annotators", threats, edos.chances("violence")),
             *reddit.scores(["misogyny"], "Guest et al.'s annotators"),
             Score(
                 "hate or misogyny, macro-F1",
@@ -137,15 +137,10 @@ def _to_review(memes: Answers) -> metrics.Array:
     return np.array([needs_review(example.labels) for example in memes.examples], int)
 
 
-def _auc(name: str, labels: str, truth: metrics.Array, chances: metrics.Array) -> Iterator[Score]:
-    if truth.sum() >= LEAST_POSITIVES:
-        yield Score(f"{name} ({truth.sum()} positive), AUC", labels, auc, truth, chances)
-
-
 def _risk(memes: Answers) -> Iterator[Score]:
     truth, risk = _to_review(memes), np.array(memes.table.risk)
     flagged = np.array(memes.table.flagged, int)
-    yield from _auc("risk", "model", truth, risk)
+    yield from auc_score("risk", "model", truth, risk)
     yield Score("flags that are right", "model", metrics.precision, truth, flagged)
     yield Score("flagged, of what should be", "model", metrics.recall, truth, flagged)
     yield Score(
