@@ -136,10 +136,10 @@ class Stages:
         return DescriptionEncoder(self.bundle(DESCRIPTIONS))
 
     def _load_faces(self) -> FaceFinder:
-        return FaceFinder(self.bundle("faces"))
+        return FaceFinder(self.bundle("faces"), self.device)
 
     def _load_expression(self) -> ExpressionReader:
-        return ExpressionReader(self.bundle("expression"))
+        return ExpressionReader(self.bundle("expression"), self.device)
 
 
 _ALIVE: WeakSet[Stages] = WeakSet()

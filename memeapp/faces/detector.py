@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from memeapp.media.pictures import Floats, Picture, Pixels, tiles
+from memeapp.runtime.devices import Device
 from memeapp.runtime.workers import shared
 from memeapp.store.manifest import Bundle
 from memeapp.store.network import Network
@@ -30,8 +31,8 @@ class Proposal:
 
 
 class FaceDetector:
-    def __init__(self, bundle: Bundle) -> None:
-        self._near, self._far = Network(bundle, "near"), Network(bundle, "far")
+    def __init__(self, bundle: Bundle, device: Device) -> None:
+        self._near, self._far = Network(bundle, "near", device), Network(bundle, "far", device)
 
     def propose(self, picture: Picture) -> list[Proposal]:
         """The near detector's finds come first: MediaPipe's own mesh starts from them."""

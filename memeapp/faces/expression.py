@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from memeapp.faces.keypoints import aligned, face_axes
 from memeapp.faces.mesh import Mesh
 from memeapp.media.pictures import Floats, Picture
+from memeapp.runtime.devices import Device
 from memeapp.schema.results import Choice, Face
 from memeapp.store.manifest import Bundle
 from memeapp.store.network import Network
@@ -27,8 +28,8 @@ def face_crop(picture: Picture, keypoints: Floats) -> NDArray[np.uint8]:
 
 
 class ExpressionReader:
-    def __init__(self, bundle: Bundle) -> None:
-        self._network = Network(bundle, "expression")
+    def __init__(self, bundle: Bundle, device: Device) -> None:
+        self._network = Network(bundle, "expression", device)
         self._settings = bundle.settings
 
     def read(self, picture: Picture, mesh: Mesh) -> Face:

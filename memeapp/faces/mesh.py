@@ -9,6 +9,7 @@ from memeapp.faces.animals import has_a_dark_nose
 from memeapp.faces.detector import FaceDetector, Proposal
 from memeapp.faces.keypoints import MESH_INDICES
 from memeapp.media.pictures import Floats, Picture
+from memeapp.runtime.devices import CPU, Device
 from memeapp.store.manifest import Bundle
 from memeapp.store.network import Network
 
@@ -44,9 +45,9 @@ class Mesh:
 
 
 class FaceFinder:
-    def __init__(self, bundle: Bundle) -> None:
-        self.detector = FaceDetector(bundle)
-        self._network = Network(bundle, "mesh")
+    def __init__(self, bundle: Bundle, device: Device = CPU) -> None:
+        self.detector = FaceDetector(bundle, device)
+        self._network = Network(bundle, "mesh", device)
 
     def find(self, picture: Picture) -> list[Mesh]:
         """Faces, largest first."""

@@ -46,7 +46,10 @@ class Network:
     ) -> None:
         self._bundle, self._name = bundle, name
         self._padding, self._shortlist = padding, shortlist
-        self._device = device if device.build in bundle.manifest.networks[name] else CPU
+        builds = bundle.manifest.networks[name]
+        # The faces' networks need float32, and their many shapes would keep cuDNN planning.
+        self._device = device if device.build in builds or device.name == "webgpu" else CPU
+        self._gpu_build = "gpu" if "gpu" in builds else "cpu"
         self._gpu = self._checked_on_gpu() if self._device.build == "gpu" else None
         self._cpu: ort.InferenceSession | None = None
         self._batchers: dict[Shapes, Batcher] = {}
@@ -125,7 +128,7 @@ class Network:
         return self._cpu
 
     def _on_gpu(self) -> ort.InferenceSession:
-        file = self._bundle.file(f"{self._name}.gpu.onnx")
+        file = self._bundle.file(f"{self._name}.{self._gpu_build}.onnx")
         if not (self._padding or self._shortlist):
             return self._device.session(file)
         import onnx

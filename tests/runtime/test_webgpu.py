@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from memeapp import Analysis
@@ -54,6 +55,21 @@ def test_a_meme_gets_the_cpu_s_caption_and_float_s_scores_and_every_other_bundle
         if "gpu" in builds and name not in result.bundles
     ]
     assert printed(sys.executable, "-c", LOADING, *others).split() == ["True"] * len(others)
+
+
+def test_the_faces_networks_run_there_and_find_the_cpu_s_face(analyzer):
+    networks = [
+        f"{bundle.manifest.id}/{network}"
+        for bundle in map(Store().get, ("faces", "expression"))
+        for network in bundle.manifest.networks
+    ]
+    assert printed(sys.executable, "-c", LOADING, *networks).split() == ["True"] * 4
+    meme = EXAMPLES / "astronaut.jpg"
+    options = ("--only", "faces", "--device", "webgpu", "--format", "jsonl")
+    (face,) = Analysis.from_dict(json.loads(printed(*MEMEAPP, "analyze", meme, *options))).faces
+    (expected,) = analyzer.analyze(meme).faces
+    assert np.array(face.keypoints) == pytest.approx(np.array(expected.keypoints), abs=0.2)
+    assert face.expression.scores == pytest.approx(expected.expression.scores, abs=0.02)
 
 
 def test_the_encoder_with_a_padding_mask_runs_too():
