@@ -51,12 +51,16 @@ def is_unsure(result: Analysis, part: str) -> bool:
     return any(verdicts[task.name].unsure for task in flags_of(part) if task.name in verdicts)
 
 
+def reasons(result: Analysis) -> list[str]:
+    names = result.reasons or ()
+    return [_OTHER_REASONS.get(name) or task_named(name).title.lower() for name in names]
+
+
 def lead(result: Analysis) -> str:
     """Whether a person should look, and why."""
     if result.flagged is None:
         return "No risk score"
-    reasons = (_OTHER_REASONS.get(name) or task_named(name).title for name in result.reasons or ())
-    why = ", ".join(reasons).lower()
+    why = ", ".join(reasons(result))
     if result.flagged:
         return f"Flagged: {why}" if why else "Flagged"
     if result.second_opinion and result.second_opinion.overruled:

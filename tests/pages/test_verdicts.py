@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memeapp import pages
+from memeapp.explanation import explain
 from memeapp.pages import wording
 from memeapp.schema.results import BlocklistMatch, Choice, SecondOpinion
 from memeapp.schema.tasks import FEELINGS, SENTIMENTS
@@ -64,3 +66,23 @@ def test_the_blocklist_and_a_second_opinion_are_shown_as_text(result):
     assert f"entry 7 of the blocklist: {MARKUP}" in words(matched, "notes")
     assert words(matched, "notes").count(MARKUP) == 4
     assert words(matched, "language") == "Language: es"
+
+
+def test_the_summary_names_a_reason_once(analyzer):
+    threat = analyzer.analyze(text="I am going to stab you to death tonight")
+    assert "violent" in threat.reasons
+    assert words(threat, "summary").count("violent") == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "task", "is_absent"),
+    [
+        ("good morning", "violent", True),
+        ("good morning", "sentiment", False),
+        ("I am going to stab you to death tonight", "violent", False),
+    ],
+)
+def test_why_says_when_there_is_nothing_to_account_for(analyzer, text, task, is_absent):
+    judged = analyzer.analyze(text=text)
+    page = pages.render("meme", "why", explain(analyzer, judged, task), task, judged, None)
+    assert ("It was not found" in page) == is_absent
