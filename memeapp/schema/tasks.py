@@ -79,7 +79,9 @@ TASKS: dict[str, Task] = {
         Task("feeling", "choice", "emotion", "Feeling", FEELINGS),
         _emotion("humour", "mildly funny", "funny", "hilarious"),
         _emotion("sarcasm", "lightly sarcastic", "sarcastic", "bitingly sarcastic"),
-        _emotion("offence", "slightly offensive", "very offensive", "hateful", risk_from=2),
+        _emotion(
+            "offence", "slightly offensive", "very offensive", "extremely offensive", risk_from=2
+        ),
         _emotion("motivation", "motivational"),
         _harm("misogyny", "misogyny", "Misogyny", "misogynous"),
         _child("misogyny", "misogyny", "shaming", "Shaming"),

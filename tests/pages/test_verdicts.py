@@ -10,7 +10,7 @@ from memeapp import pages
 from memeapp.explanation import explain
 from memeapp.pages import wording
 from memeapp.schema.results import BlocklistMatch, Choice, SecondOpinion
-from memeapp.schema.tasks import FEELINGS, SENTIMENTS
+from memeapp.schema.tasks import FEELINGS, SENTIMENTS, TASKS
 from memeapp.ui.meme.state import MemeState
 from memeapp.ui.meme.view import Shown, regions
 from tests.samples import portrait
@@ -86,3 +86,13 @@ def test_why_says_when_there_is_nothing_to_account_for(analyzer, text, task, is_
     judged = analyzer.analyze(text=text)
     page = pages.render("meme", "why", explain(analyzer, judged, task), task, judged, None)
     assert ("It was not found" in page) == is_absent
+
+
+def test_the_harm_tab_points_to_misogyny(analyzer, result):
+    assert "Misogyny" in words(analyzer.analyze(text="women belong in the kitchen"), "harm")
+    assert "Misogyny" not in words(result, "harm")
+
+
+def test_no_two_findings_share_their_words():
+    phrases = [phrase for task in TASKS.values() if not task.parent for phrase in task.wording]
+    assert len(phrases) == len(set(phrases))
