@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
+from uuid import uuid4
 
 from filelock import FileLock
 from platformdirs import user_data_path
@@ -272,8 +273,7 @@ class Store:
 
     def _discard(self, folder: Path) -> None:
         """One rename takes it out of use; it is deleted with the staging folder."""
-        scratch = self.home / "staging"
-        folder.rename(scratch / f"old-{len(os.listdir(scratch))}")
+        folder.rename(self.home / "staging" / uuid4().hex)
 
 
 def _opened(folder: Path) -> Bundle | None:

@@ -94,6 +94,16 @@ def test_an_upgrade_removes_the_encoders_that_nothing_needs(shipped, cli):
     assert [versions(name) for name in ("vision", "language", "heads")] == [["2.0.0"]] * 3
 
 
+def test_one_pull_both_repairs_a_bundle_and_removes_outdated_ones(shipped, cli, empty_home):
+    outdated = shutil.copytree(empty_home / "bundles", "outdated")
+    upgrade(shipped)
+    cli("bundles", "pull")
+    shutil.copytree(outdated, empty_home / "bundles", dirs_exist_ok=True)
+    Store().get("language").file("english.txt").write_text("damaged")
+    Store().pull("language").verify()
+    assert [versions(name) for name in ("vision", "language", "heads")] == [["2.0.0"]] * 3
+
+
 def test_an_upgrade_keeps_the_encoders_of_a_user_s_bundle(shipped, adapted, cli):
     upgrade(shipped)
     cli("bundles", "pull")
