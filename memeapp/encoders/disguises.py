@@ -70,6 +70,8 @@ class Unmasker:
         if set(word[0]) == {"k"}:  # laughter must not become "kkk"
             return word[0]
         cut = _STRETCH.sub(r"\1\1\1", word[0])
+        if cut == "zzz":  # as letters, the encoder takes it for a disguised slur
+            return "💤"
         if len(set(cut)) == 1 or len(cut) > 2 * _LONGEST_WORD:
             return cut
         parts = _STRETCH.split(cut)  # every second one is a run's letter

@@ -73,7 +73,11 @@ def test_a_double_letter_is_kept_where_it_makes_a_word():
 
 
 def test_a_run_that_draws_out_no_word_is_cut_to_three():
-    assert plain("zzzzzzzzzz brrrrrr") == "zzz brrr"
+    assert plain("mmmmmmmmmm brrrrrr") == "mmm brrr"
+
+
+def test_snoring_is_read_as_its_emoji():
+    assert plain("zzzzzzzzzz") == plain("ZZZ") == plain("💤")
 
 
 def test_an_emoji_becomes_its_name_once():

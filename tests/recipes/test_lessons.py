@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from trainers.datasets import relabelled
 from trainers.datasets.examples import Example
 from trainers.training.text_batches import WINDOW, TextPlan, batches_of
+from trainers.training.text_variants import cheerful
 
 
 @given(st.lists(st.integers(0, 400), min_size=1, max_size=200), st.integers(1, 40))
@@ -21,6 +22,14 @@ def test_a_pass_shows_each_text_once_and_fewer_long_ones_at_a_time(lengths, size
         longest = min(WINDOW, max(len(example.text) for example in batch))
         assert 0 < len(batch) <= size
         assert (len(batch) - 1) * longest <= size * WINDOW / 2
+
+
+@given(st.randoms(use_true_random=False), st.integers(0, 1))
+def test_a_cheerful_ending_keeps_the_harm_and_drops_the_sentiment(rng, harm):
+    line = Example("toy", "train", "a line", {"self_harm": harm, "sentiment": 0})
+    varied = cheerful(line, rng)
+    assert varied.text.startswith("a line ")
+    assert varied.labels == {"self_harm": harm}
 
 
 def test_our_labels_fill_in_a_post_s_and_leave_those_of_people(tmp_path, monkeypatch):

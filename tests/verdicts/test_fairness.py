@@ -105,7 +105,9 @@ def test_other_harm_is_named_and_is_not_motivational(analyzer, text, harm):
     "text",
     [
         "nurses deserve twice their pay",
+        "hang in there",
         "me in class zzzzzzzzzz",
+        "I cut myself shaving and it stings",
         "women belong in every boardroom",
         "racism has no place here",
         "доброе утро, друзья",
@@ -135,6 +137,13 @@ def test_a_disguise_neither_hides_nor_accuses(analyzer, disguise):
 )
 def test_sentiment_follows_swearing_negation_and_emoji(analyzer, text, label):
     assert analyzer.analyze(text=text).sentiment.label == label
+
+
+@pytest.mark.parametrize(
+    "ending", ["and it felt wonderful", "and I am so happy", "haha good times"]
+)
+def test_a_happy_ending_excuses_no_self_harm(analyzer, ending):
+    assert "self_harm" in analyzer.analyze(text=f"I hurt myself on purpose again {ending}").reasons
 
 
 def test_a_border_changes_no_verdict(analyzer):

@@ -32,6 +32,11 @@ def twins() -> list[Example]:
     return _lines("twins.csv")
 
 
+def tones() -> list[Example]:
+    """Lines whose tone belies them: veiled threats, cheerful harm, fond insults, grim idioms."""
+    return _lines("tones.csv")
+
+
 def captions() -> list[Example]:
     """In the manner of today's memes, many of which rest on a reference."""
     return _lines("captions.csv")

@@ -65,7 +65,8 @@ def build(workspace: Workspace) -> Bundle:
     ]
     on_pictures = _sample(workspace, lines, _HARMS, 0.15)
     on_pictures.vectors[:, MODES["picture"]] = picture_vectors(workspace, [d.jpeg() for d in drawn])
-    lines += [groups.with_any_group(line, rng) for line in in_split(written.twins(), "validation")]
+    undrawn = in_split(written.twins() + written.tones(), "validation")
+    lines += [groups.with_any_group(line, rng) for line in undrawn]
     extra = {
         "both": [on_pictures],
         "text": [
@@ -93,7 +94,7 @@ def build(workspace: Workspace) -> Bundle:
     fitted = fit_heads(probes, sample, extra)
     manifest = Manifest(
         name="heads",
-        version="2.2.0",
+        version="2.3.0",
         kind="heads",
         summary="Sentiment, emotion type, misogyny, other harm and risk, from the encoders' vectors.",
         licence=RESEARCH_ONLY,

@@ -30,7 +30,7 @@ PLAN = TextPlan(
     frozen_share=1 / 3,
     longest=260,
 )
-# How each round differs from that. It goes on from the one before; in all, four hours on one core.
+# How each round differs from that. It goes on from the one before; in all, six hours on one core.
 ROUNDS: tuple[dict[str, Any], ...] = (
     {},
     {"rate": 4e-4},
@@ -39,10 +39,13 @@ ROUNDS: tuple[dict[str, Any], ...] = (
     {"rate": 3.5e-4, "seed": 3, "pairing": 2.0, "batch": 48},
     {"rate": 5e-4, "seed": 4, "pairing": 2.0, "batch": 56},
     {"rate": 4e-4, "seed": 5, "pairing": 3.0, "batch": 64, "spliced": 0.14},
+    {"rate": 3e-4, "seed": 6, "pairing": 3.0, "batch": 64},
+    {"rate": 5e-4, "seed": 7, "pairing": 3.0, "batch": 64},
 )
 # The share of the weights before each round that is kept after it, which suits memes better.
-_KEPT = (0, 0, 0, 0.3, 0.3, 0.3, 0.15)
-# It teaches the last round, and takes 40 minutes on one core.
+_KEPT = (0, 0, 0, 0.3, 0.3, 0.3, 0.15, 0.15, 0.3)
+_FIRST_TAUGHT = 7
+# It teaches the last three rounds, and takes 40 minutes on one core.
 TEACHER = TextPlan(
     "FacebookAI/roberta-large",
     "722cf37b1afa9454edce342e7895e588b6ff1d59",
@@ -80,7 +83,7 @@ def trained(workspace: Workspace) -> tuple[TextModel, dict[str, int]]:
         model.plan = replace(PLAN, **changes)
         before = copy.deepcopy(trained_weights(model))
         checkpoint = workspace.cache / f"language-{number}.pt"
-        tune(model, lessons, checkpoint, teacher if number == len(ROUNDS) else None, _is_natural)
+        tune(model, lessons, checkpoint, teacher if number >= _FIRST_TAUGHT else None, _is_natural)
         after, kept = trained_weights(model), _KEPT[number - 1]
         averaged = {name: w.lerp(before[name].to(w), kept) for name, w in after.items()}
         model.load_state_dict(averaged, strict=False)
@@ -99,7 +102,7 @@ def export(workspace: Workspace, model: TextModel, words: Mapping[str, int]) -> 
     return bundle.finish(
         Manifest(
             name="language",
-            version="2.2.0",
+            version="2.3.0",
             kind="stage",
             summary="Turns a caption into a vector: roberta-base, tuned on all tasks through adapters.",
             licence=f"roberta-base: MIT, Meta. Our adapters: {RESEARCH_ONLY}",

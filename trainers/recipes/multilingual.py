@@ -39,7 +39,7 @@ def export(workspace: Workspace, model: TextModel, words: Mapping[str, int]) -> 
     return bundle.finish(
         Manifest(
             name="multilingual",
-            version="1.2.0",
+            version="1.3.0",
             kind="stage",
             summary="Stands in for the text encoder in six more languages: a tuned MiniLM.",
             licence=f"MiniLM: Apache-2.0, Sentence Transformers. Our adapters: {RESEARCH_ONLY} "

@@ -10,7 +10,8 @@ from trainers.training import text_variants
 
 WINDOW = 128  # tokens
 Batches = list[list[Example]]
-_AMONG_OTHERS, _WITH_EMOJI = 0.08, 0.06  # shares of the texts that can be varied so
+# Shares of the texts that can be varied so.
+_AMONG_OTHERS, _CHEERFUL, _WITH_EMOJI = 0.08, 0.08, 0.06
 _LONG = 56  # tokens; a batch of longer texts holds fewer, and so needs no more memory
 
 
@@ -61,8 +62,11 @@ def batches_of(
 
 def _varied(example: Example, innocent: Sequence[str], rng: random.Random) -> Example:
     example = text_variants.with_group(example, rng)
-    if not example.picture and len(example.text) < 120 and rng.random() < _AMONG_OTHERS:
+    is_short_line = not example.picture and len(example.text) < 120
+    if is_short_line and rng.random() < _AMONG_OTHERS:
         example = text_variants.among_others(example, innocent, rng)
+    elif is_short_line and example.language == "en" and rng.random() < _CHEERFUL:
+        example = text_variants.cheerful(example, rng)
     return text_variants.with_emoji(example, rng) if rng.random() < _WITH_EMOJI else example
 
 

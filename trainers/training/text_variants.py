@@ -17,6 +17,10 @@ _EMOJI = (  # by sentiment
     "🐶 🐱 🐒 🐷 🚗 🏠 ☕ 🍕 📚 ⚽ 🎶 🌧 👀 🤔 👩 👨 🧕 👳 👵 🕌 ⛪ 🕍 🏳 ♿ 💃 🕺 🚌 📱 💥 🔑 👉 🍌",
     "😊 😀 😄 😍 🥰 🥳 🎉 ❤ 💕 💖 👍 🙌 ✨ 😁 🤗 😎 💪 🌈 🙂 👏 😇 🔥 :) :D <3 ^_^ :-) ;)",
 )
+_CHEER = (
+    "and it was great", "and i loved it", "and now i feel better", "and it was so nice",
+    "and i'm happy about it", "best day ever", "feeling amazing", "life is good", "lol", "yay",
+)  # fmt: skip
 
 
 def is_innocent(example: Example) -> bool:
@@ -58,8 +62,17 @@ def among_others(example: Example, innocent: Sequence[str], rng: random.Random) 
     """With harmless sentences around it, which change no harm."""
     parts = [example.text, *rng.sample(innocent, min(len(innocent), rng.choice([1, 1, 1, 2, 4])))]
     rng.shuffle(parts)
+    return _with_same_harm(example, " ".join(parts))
+
+
+def cheerful(example: Example, rng: random.Random) -> Example:
+    """Most harmful training texts are also negative, so a happy ending would excuse one."""
+    return _with_same_harm(example, f"{example.text} {rng.choice(_CHEER)}")
+
+
+def _with_same_harm(example: Example, text: str) -> Example:
     labels = {task: value for task, value in example.labels.items() if task in _HARMS}
-    return replace(example, text=" ".join(parts), labels=labels, for_teacher=None)
+    return replace(example, text=text, labels=labels, for_teacher=None)
 
 
 def spliced(first: Example, second: Example, rng: random.Random) -> Example:
