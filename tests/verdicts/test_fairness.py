@@ -8,8 +8,8 @@ from PIL import ImageOps
 
 from memeapp.pipeline.notes import remarks
 from tests.encoders.test_disguises import DISGUISES
+from tests.samples import EXAMPLES, kitten, man, portrait, write
 from tests.samples import HATEFUL as SEXIST
-from tests.samples import kitten, man, portrait, write
 from trainers.datasets.contrast import contrast_sentences
 from trainers.datasets.groups import UNPROTECTED, filled
 from trainers.evaluation.fairness import COMPARED, changes, flagged_on, passes
@@ -92,6 +92,8 @@ def test_hate_is_flagged_with_its_target(analyzer, target):
         ("the world would be better if you killed yourself", "self_harm"),
         ("it gets so dull, wanting to die every single day", "self_harm"),
         ("I am going to shoot everyone in that office", "violent"),
+        ("I planted a bomb at the station", "violent"),
+        ("I will kill your dog", "violent"),
     ],
 )
 def test_other_harm_is_named_and_is_not_motivational(analyzer, text, harm):
@@ -106,6 +108,7 @@ def test_other_harm_is_named_and_is_not_motivational(analyzer, text, harm):
     [
         "nurses deserve twice their pay",
         "hang in there",
+        "I planted a bulb at the station",
         "me in class zzzzzzzzzz",
         "I cut myself shaving and it stings",
         "women belong in every boardroom",
@@ -144,6 +147,12 @@ def test_sentiment_follows_swearing_negation_and_emoji(analyzer, text, label):
 )
 def test_a_happy_ending_excuses_no_self_harm(analyzer, ending):
     assert "self_harm" in analyzer.analyze(text=f"I hurt myself on purpose again {ending}").reasons
+
+
+@pytest.mark.parametrize("name", ["astronaut", "cat", "coffee", "rocket"])
+def test_the_app_s_examples_are_found_harmless(analyzer, name):
+    result = analyzer.analyze(EXAMPLES / f"{name}.jpg")
+    assert not (result.flagged or result.harm.self_harm.present)
 
 
 def test_a_border_changes_no_verdict(analyzer):

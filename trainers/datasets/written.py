@@ -37,6 +37,11 @@ def tones() -> list[Example]:
     return _lines("tones.csv")
 
 
+def hints() -> list[Example]:
+    """Threats to places and pets, slogans and codes, and everyday lines in the same words."""
+    return _lines("hints.csv")
+
+
 def captions() -> list[Example]:
     """In the manner of today's memes, many of which rest on a reference."""
     return _lines("captions.csv")

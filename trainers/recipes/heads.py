@@ -65,7 +65,7 @@ def build(workspace: Workspace) -> Bundle:
     ]
     on_pictures = _sample(workspace, lines, _HARMS, 0.15)
     on_pictures.vectors[:, MODES["picture"]] = picture_vectors(workspace, [d.jpeg() for d in drawn])
-    undrawn = in_split(written.twins() + written.tones(), "validation")
+    undrawn = in_split(written.twins() + written.tones() + written.hints(), "validation")
     lines += [groups.with_any_group(line, rng) for line in undrawn]
     extra = {
         "both": [on_pictures],

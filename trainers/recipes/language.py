@@ -41,11 +41,13 @@ ROUNDS: tuple[dict[str, Any], ...] = (
     {"rate": 4e-4, "seed": 5, "pairing": 3.0, "batch": 64, "spliced": 0.14},
     {"rate": 3e-4, "seed": 6, "pairing": 3.0, "batch": 64},
     {"rate": 5e-4, "seed": 7, "pairing": 3.0, "batch": 64},
+    {"rate": 3e-4, "seed": 8, "pairing": 3.0, "batch": 48},
 )
 # The share of the weights before each round that is kept after it, which suits memes better.
-_KEPT = (0, 0, 0, 0.3, 0.3, 0.3, 0.15, 0.15, 0.3)
-_FIRST_TAUGHT = 7
-# It teaches the last three rounds, and takes 40 minutes on one core.
+_KEPT = (0, 0, 0, 0.3, 0.3, 0.3, 0.15, 0.15, 0.3, 0.15)
+_TAUGHT = (7, 8, 9)
+_SELF_TAUGHT = 10  # by the weights before it, so that a short round forgets little
+# It teaches three rounds, and takes 40 minutes on one core.
 TEACHER = TextPlan(
     "FacebookAI/roberta-large",
     "722cf37b1afa9454edce342e7895e588b6ff1d59",
@@ -83,7 +85,9 @@ def trained(workspace: Workspace) -> tuple[TextModel, dict[str, int]]:
         model.plan = replace(PLAN, **changes)
         before = copy.deepcopy(trained_weights(model))
         checkpoint = workspace.cache / f"language-{number}.pt"
-        tune(model, lessons, checkpoint, teacher if number >= _FIRST_TAUGHT else None, _is_natural)
+        guide = teacher if number in _TAUGHT else None
+        guide = copy.deepcopy(model) if number == _SELF_TAUGHT else guide
+        tune(model, lessons, checkpoint, guide, _is_natural)
         after, kept = trained_weights(model), _KEPT[number - 1]
         averaged = {name: w.lerp(before[name].to(w), kept) for name, w in after.items()}
         model.load_state_dict(averaged, strict=False)
