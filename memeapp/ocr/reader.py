@@ -19,7 +19,10 @@ _LEAST_LEGIBLE = 14  # a line's height in pixels; a lower one is a speck, not a 
 
 def read_caption(engine: Engine, frame: Picture) -> Caption:
     strips = with_furniture_mended(engine.read(frame))
-    marked = _sorted([strip for strip in strips if not is_stray(strip)], frame)
+    kept = [strip for strip in strips if not is_stray(strip)]
+    # An eye or a curl can make a sure small letter. A meme of one letter has a capital.
+    is_texture = re.fullmatch("[a-z]", "".join(strip.text for strip in kept))
+    marked = _sorted([] if is_texture else kept, frame)
     lost = _lost(strips, marked)
     lines = [_line(strip, role, frame) for strip, role in marked]
     scripts = sorted({strip.script for strip in lost if strip.script})

@@ -84,6 +84,11 @@ def test_a_word_alone_on_a_page_is_read(reader, text, size):
     assert reader.analyze(write(card(""), text, (300, 150), size)).text.value == text
 
 
+@pytest.mark.parametrize(("letter", "caption"), [("E", "E"), ("e", ""), ("p", "")])
+def test_a_letter_alone_is_a_caption_only_as_a_capital(reader, letter, caption):
+    assert reader.analyze(write(card(""), letter, (300, 150), 90)).text.value == caption
+
+
 @needs_tesseract
 def test_tesseract_is_behind_the_same_interface(reader):
     assert reader.using(ocr="tesseract").analyze(card()).text.value == CAPTION
