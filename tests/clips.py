@@ -26,16 +26,18 @@ def video(frames, kind="mp4", codec="libx264", rate=RATE, sound=False, prepare=N
     file, count, colours = io.BytesIO(), 0, VideoReformatter()
     with av.open(file, "w", kind, container_options=options) as container:
         track = container.add_stream(codec, rate, _QUICK.get(codec))
+        encoder = track.codec_context
         audio = container.add_stream("aac", 48_000, layout="mono") if sound else None
         for count, image in enumerate(frames, 1):
             if count == 1:
-                track.width, track.height, track.pix_fmt = *image.size, "yuv420p"
-                track.codec_context.thread_count = 1
+                encoder.width, encoder.height, encoder.pix_fmt = *image.size, "yuv420p"
+                encoder.thread_count = 1
                 if prepare:
                     prepare(track)
             mode = "rgba" if image.mode == "RGBA" else "rgb24"
             frame = av.VideoFrame.from_ndarray(np.asarray(image), mode)
-            container.mux(track.encode(colours.reformat(frame, format=track.pix_fmt, **ONE_THREAD)))
+            frame = colours.reformat(frame, format=encoder.pix_fmt, **ONE_THREAD)
+            container.mux(track.encode(frame))
         container.mux(track.encode())
         if audio:
             tone = np.sin(np.arange(48_000 * count // rate, dtype=np.float32) / 20)[None] / 4

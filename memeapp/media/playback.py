@@ -41,7 +41,7 @@ def _plays(video: Video, media_type: str) -> bool:
         tracks = [track.codec_context for track in container.streams.audio]
         return (
             stream.codec_context.name in pictures
-            and stream.pix_fmt in ("yuv420p", "yuvj420p")
+            and stream.codec_context.pix_fmt in ("yuv420p", "yuvj420p")
             and all(track and track.codec.canonical_name in sounds for track in tracks)
             and abs(video.origin) < 0.1
         )
@@ -54,7 +54,8 @@ def _copy(clip: Clip) -> bytes:
     with av.open(file, "w", "webm") as copy:
         track = copy.add_stream("libvpx", options=_FAST)
         assert isinstance(track, av.VideoStream)
-        track.width, track.height, track.codec_context.time_base = width, height, _MILLISECOND
+        encoder = track.codec_context
+        encoder.width, encoder.height, encoder.time_base = width, height, _MILLISECOND
         sound = _sound(clip.footage, copy) if isinstance(clip.footage, Video) else []
         stamp = -1
 

@@ -26,8 +26,11 @@ _ONLY_THESE_BYTES = {"protocol_whitelist": "none"}
 _DECODER_OPTIONS = {"max_pixels": str(MAX_VIDEO_FRAME_PIXELS)}
 _WITH_ALPHA = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own decoders drop transparency
 _THREADS = 2
+_PYAV = int(av.__version__.partition(".")[0])
 # For converting a frame. The PyAV that macOS 13 gets has no such option.
-ONE_THREAD: dict[str, Any] = {"threads": 1} if int(av.__version__.partition(".")[0]) >= 18 else {}
+ONE_THREAD: dict[str, Any] = {"threads": 1} if _PYAV >= 18 else {}
+# Old phones and editors write tags that are not UTF-8. Later versions take those unasked.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if _PYAV < 19 else {}
 _REORDERED = 16  # a frame so little before a key frame may need the key frame before
 _MISSING = 1.0  # seconds; a file that ends so long before its header says was cut short
 
@@ -39,7 +42,7 @@ class Video:
             self._stamps, self._last_step, self.damaged = _timeline(container, stream)
             self._tick = float(stream.time_base or 0)
             self._stretch = min(4.0, max(0.25, float(stream.sample_aspect_ratio or 1)))
-            self._glimpse_size = glimpse_size(stream.width, stream.height)
+            self._glimpse_size = glimpse_size(*_size(stream))
             held = {
                 "sound": True,
                 "subtitles": container.streams.subtitles,
@@ -60,7 +63,7 @@ class Video:
                     demuxer,
                     options=_DECODER_OPTIONS,
                     container_options=_ONLY_THESE_BYTES,
-                    metadata_errors="replace",
+                    **_ANY_TAGS,
                 ) as container:
                     yield container, _shown(container)
         except (av.FFmpegError, OSError) as error:
@@ -140,6 +143,10 @@ class Video:
         return turned(pixels, False, a < 0, d < 0)
 
 
+def _size(stream: av.VideoStream) -> tuple[int, int]:
+    return stream.codec_context.width, stream.codec_context.height
+
+
 def _moving(container: InputContainer) -> list[av.VideoStream]:
     """A song's cover is a video track too."""
     return [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
@@ -151,7 +158,7 @@ def _shown(container: InputContainer) -> av.VideoStream:
     stream = max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
     if stream.codec_context is None:
         raise InputError("The video's codec is unknown. Convert it to H.264 or VP9.")
-    if not stream.width or not stream.height:
+    if not all(_size(stream)):
         raise InputError(
             f"The video is damaged, or over the limit of {MAX_VIDEO_FRAME_PIXELS:,} pixels a frame."
         )
@@ -163,7 +170,7 @@ def _timeline(container: InputContainer, stream: av.VideoStream) -> tuple[list[i
 
     It decodes nothing, and checks the limits as it goes: a header need not tell the truth.
     """
-    size, tick = (stream.width, stream.height), float(stream.time_base or 0)
+    size, tick = _size(stream), float(stream.time_base or 0)
     check_video((stream.duration or 0) * tick, stream.frames, *size)
     stamps: list[int] = []
     last, last_step, reached, is_cut = None, 0, 0.0, False

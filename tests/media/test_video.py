@@ -70,14 +70,19 @@ def test_pixels_that_are_not_square_are_stretched():
 def test_black_text_on_a_transparent_sticker_is_read(reader):
     sticker = [card(mode="RGBA", paper=(0, 0, 0, 0))] * 2
     content = video(
-        sticker, "webm", "libvpx-vp9", prepare=lambda t: setattr(t, "pix_fmt", "yuva420p")
+        sticker,
+        "webm",
+        "libvpx-vp9",
+        prepare=lambda t: setattr(t.codec_context, "pix_fmt", "yuva420p"),
     )
     assert reader.analyze(content).text.value == CAPTION
 
 
 @pytest.mark.parametrize(("kind", "codec"), [kind[:2] for kind in KINDS])
 def test_frames_have_their_times_and_can_be_fetched_by_number(kind, codec):
-    content = video(GREYS, kind, codec, prepare=lambda track: setattr(track, "gop_size", 12))
+    content = video(
+        GREYS, kind, codec, prepare=lambda track: setattr(track.codec_context, "gop_size", 12)
+    )
     frames = frames_of(content)
     assert [frame.number for frame in frames] == list(range(60))
     assert (frames[25].start, frames[-1].end) == pytest.approx((1, 2.4))
@@ -102,6 +107,18 @@ def test_a_long_video_is_refused_whether_or_not_its_header_says_so(kind, options
 def test_a_huge_frame_is_refused():
     with pytest.raises(InputError, match="16,777,216 pixels a frame"):
         decode(video([Image.new("RGB", (4200, 4200))], "mov", "mpeg4"))
+
+
+@pytest.mark.parametrize(("kind", "codec"), [each[:2] for each in KINDS])
+def test_tags_that_are_not_utf_8_do_no_harm(kind, codec):
+    def name(track):
+        track.container.metadata["title"] = track.metadata["handler_name"] = "Cafe noir"
+
+    content = video(GREYS, kind, codec, prepare=name)
+    assert content.count(b"Cafe noir") == 2
+    content = content.replace(b"Cafe noir", "Café noir".encode("cp1252"))
+    assert len(frames_of(content)) == len(GREYS)
+    assert len(frames_of(playable(content)[0])) >= len(GREYS)
 
 
 def test_a_file_of_sound_alone_says_so():
