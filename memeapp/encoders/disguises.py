@@ -45,8 +45,10 @@ def common_words(counts: Mapping[str, int]) -> frozenset[str]:
 class Unmasker:
     """`counts` are of English words, in the order in which they should fill `b*tch`."""
 
-    def __init__(self, counts: Mapping[str, int], unstretches: bool = True) -> None:
-        self._unstretches = unstretches
+    def __init__(
+        self, counts: Mapping[str, int], unstretches: bool = True, dozes: bool = True
+    ) -> None:
+        self._unstretches, self._dozes = unstretches, dozes
         common = common_words(counts)
         self._counts = {word: count for word, count in counts.items() if word in common}
         self._total = math.log(sum(counts.values()))
@@ -70,7 +72,7 @@ class Unmasker:
         if set(word[0]) == {"k"}:  # laughter must not become "kkk"
             return word[0]
         cut = _STRETCH.sub(r"\1\1\1", word[0])
-        if cut == "zzz":  # as letters, the encoder takes it for a disguised slur
+        if self._dozes and cut == "zzz":  # as letters, the encoder takes it for a disguised slur
             return "💤"
         if len(set(cut)) == 1 or len(cut) > 2 * _LONGEST_WORD:
             return cut

@@ -29,6 +29,7 @@ class LanguageSettings:
     end_id: int
     unmasks: bool = False  # it was tuned on captions with their disguises folded
     unstretches: bool = False  # drawn-out letters are folded too
+    dozes: bool = False  # and "zzz" is read as its emoji
     languages: tuple[str, ...] = ()  # of one that stands in for an English encoder
 
 
@@ -43,7 +44,7 @@ class LanguageEncoder:
         self._plain: Callable[[str], str] = normalise  # the form in which it reads a caption
         if self._settings.unmasks:
             counts = json.loads(bundle.file(WORDS).read_bytes())
-            self._plain = Unmasker(counts, self._settings.unstretches).plain
+            self._plain = Unmasker(counts, self._settings.unstretches, self._settings.dozes).plain
             self._english = common_words(counts)
         else:
             self._english = frozenset(bundle.file("english.txt").read_text("utf-8").split())

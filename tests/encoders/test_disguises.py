@@ -80,6 +80,10 @@ def test_snoring_is_read_as_its_emoji():
     assert plain("zzzzzzzzzz") == plain("ZZZ") == plain("💤")
 
 
+def test_an_encoder_that_was_not_tuned_on_that_gets_the_letters():
+    assert Unmasker({"sleep": 100}, dozes=False).plain("zzzzzzzzzz") == "zzz"
+
+
 def test_an_emoji_becomes_its_name_once():
     assert plain("done 😞😞 😞") == "done :disappointed:"
 

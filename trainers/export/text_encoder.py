@@ -49,6 +49,7 @@ def export_text_encoder(
         "end_id": tokenizer.eos_token_id,
         "unmasks": True,
         "unstretches": True,
+        "dozes": True,
     }
 
 
