@@ -35,11 +35,14 @@ def clear_feeling(result: Analysis) -> str | None:
     return feeling.label if feeling and is_clear else None
 
 
-def findings(result: Analysis, part: str) -> list[str]:
-    """What ends "This meme is ...", for each of a part's flags that is present."""
+def findings(result: Analysis, part: str, brief: bool = False) -> list[str]:
+    """What ends "This meme is ...", for each of a part's flags that is present. A `brief` list has
+    no room for doubt, so it leaves out an unsure finding that is no harm."""
     verdicts, found = result.verdicts, []
     for task in flags_of(part):
         if isinstance(flag := verdicts.get(task.name), Flag) and flag.present:
+            if brief and flag.unsure and not task.worst_passage:
+                continue
             present = (name for name, child in flag.children.items() if child and child.present)
             kinds = ", ".join(TASKS[name].title.lower() for name in present)
             found.append(task.wording[(flag.level or 1) - 1] + (f" ({kinds})" if kinds else ""))
@@ -80,7 +83,7 @@ def overview(result: Analysis) -> list[str]:
     """A few words from each tab."""
     parts = dict.fromkeys(task.part for task in TASKS.values() if task.part != OWN)
     words = [chosen(result.sentiment)] if result.sentiment else []
-    words += (finding for part in parts for finding in findings(result, part))
+    words += (finding for part in parts for finding in findings(result, part, brief=True))
     for label, found in result.custom.items():
         if isinstance(found, Choice):
             words.append(f"{label}: {found.label}")

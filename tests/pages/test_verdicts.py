@@ -68,6 +68,15 @@ def test_the_blocklist_and_a_second_opinion_are_shown_as_text(result):
     assert words(matched, "language") == "Language: es"
 
 
+@pytest.mark.parametrize("unsure", [False, True])
+def test_the_summary_leaves_out_a_doubtful_joke_but_no_doubtful_harm(result, unsure):
+    found = {"present": True, "level": 1, "unsure": unsure}
+    flags = {name: replace(result.emotion[name], **found) for name in ("humour", "offence")}
+    summary = words(replace(result, emotion=result.emotion | flags), "summary")
+    assert ("mildly funny" not in summary) == unsure
+    assert "slightly offensive" in summary
+
+
 def test_the_summary_names_a_reason_once(analyzer):
     threat = analyzer.analyze(text="I am going to stab you to death tonight")
     assert "violent" in threat.reasons

@@ -89,5 +89,5 @@ def main_job(page, url):
         expect(page.locator(f"#{panel} .m-bar").first).to_be_visible()
     expect(page.locator("#faces circle")).to_have_count(97)
     caption.fill(HATEFUL)
-    expect(page.locator("#misogyny .m-verdict")).to_contain_text("looks misogynous")
+    expect(page.locator("#misogyny .m-verdict")).to_contain_text("seems to be misogynous")
     assert hosts - {""} == {urlsplit(url).netloc}
