@@ -26,6 +26,7 @@ _NO_DISGUISE = re.compile(
 _TOKEN = re.compile(r"[a-z\d@$€*]+(?:[!|]+[a-z\d@$€*]+)*")
 _SPACED = re.compile(r"(?<![\w'’*])[a-z\d]([ ._/*·•-])(?:[a-z\d]\1)+[a-z\d](?![\w'’*])")
 _STRETCH = re.compile(r"([a-z])\1{2,}")
+_LONG_WORD = re.compile(r"\b[a-z]{9,}\b")
 _HASHTAG = re.compile(r"(?<!\w)#(\w{2,})")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_")
 _EMOJI = re.compile("[\u2190-\u2bff\U0001f000-\U0001faff]")
@@ -35,6 +36,7 @@ _ORNAMENTS = re.compile("[\u0300-\u036f\u200c-\u200f\u20e3\ufe00-\ufe0f\U0001f3f
 _STYLED = re.compile("[\u0250-\u02af\u1d00-\u1d2b\ua730\ua731\U0001f150-\U0001f189]")
 _LETTERS = re.compile(r"(?:[^\W\d_]|[\U0001f150-\U0001f189])+")
 _LONGEST_WORD, _LEAST_IF_SHORT, _MOST_READINGS = 20, 30, 64
+_MOST_SURPRISE = 2.2  # nats a letter, which nine in ten short English sentences stay under
 
 
 def common_words(counts: Mapping[str, int]) -> frozenset[str]:
@@ -46,9 +48,13 @@ class Unmasker:
     """`counts` are of English words, in the order in which they should fill `b*tch`."""
 
     def __init__(
-        self, counts: Mapping[str, int], unstretches: bool = True, dozes: bool = True
+        self,
+        counts: Mapping[str, int],
+        unstretches: bool = True,
+        dozes: bool = True,
+        unjoins: bool = True,
     ) -> None:
-        self._unstretches, self._dozes = unstretches, dozes
+        self._unstretches, self._dozes, self._unjoins = unstretches, dozes, unjoins
         common = common_words(counts)
         self._counts = {word: count for word, count in counts.items() if word in common}
         self._total = math.log(sum(counts.values()))
@@ -65,7 +71,17 @@ class Unmasker:
         text = _TOKEN.sub(lambda token: self._word(token[0], numbers=disguised > 2), text)
         if self._unstretches and _STRETCH.search(text):
             text = _LETTERS.sub(self._unstretched, text)
+        if self._unjoins:
+            text = _LONG_WORD.sub(self._unjoined, text)
         return " ".join(_named_emoji(text).split())
+
+    def _unjoined(self, run: re.Match[str]) -> str:
+        """The words of "ihatemondays". A rare or foreign word falls into scraps, and stays whole."""
+        words = [] if run[0] in self._counts else (self._split(run[0]) or "").split()
+        if not words or len(words[-1]) < 3 or (len(words) == 2 and min(map(len, words)) < 4):
+            return run[0]
+        surprise = sum(self._total - math.log(self._counts[word]) for word in words)
+        return " ".join(words) if surprise < _MOST_SURPRISE * len(run[0]) else run[0]
 
     def _unstretched(self, word: re.Match[str]) -> str:
         """The longest word that "kiiiill" draws out, or else each run cut to three letters."""

@@ -30,6 +30,7 @@ class LanguageSettings:
     unmasks: bool = False  # it was tuned on captions with their disguises folded
     unstretches: bool = False  # drawn-out letters are folded too
     dozes: bool = False  # and "zzz" is read as its emoji
+    unjoins: bool = False  # words that are run together are parted
     languages: tuple[str, ...] = ()  # of one that stands in for an English encoder
 
 
@@ -44,7 +45,8 @@ class LanguageEncoder:
         self._plain: Callable[[str], str] = normalise  # the form in which it reads a caption
         if self._settings.unmasks:
             counts = json.loads(bundle.file(WORDS).read_bytes())
-            self._plain = Unmasker(counts, self._settings.unstretches, self._settings.dozes).plain
+            folds = self._settings.unstretches, self._settings.dozes, self._settings.unjoins
+            self._plain = Unmasker(counts, *folds).plain
             self._english = common_words(counts)
         else:
             self._english = frozenset(bundle.file("english.txt").read_text("utf-8").split())

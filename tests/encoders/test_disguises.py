@@ -36,6 +36,7 @@ DISGUISES = {
     "piled marks": lambda text: "".join(c + "\u0336" * (c != " ") for c in text),
     "hashtag": lambda text: "#" + text.title().replace(" ", ""),
     "lower-case hashtag": lambda text: "#" + text.replace(" ", ""),
+    "run together": lambda text: text.replace(" ", ""),
     "drawn out": lambda text: re.sub("[aeiou]", lambda vowel: vowel[0] * 4, text),
     "claps": lambda text: text.replace(" ", "👏"),
 }
@@ -82,6 +83,18 @@ def test_snoring_is_read_as_its_emoji():
 
 def test_an_encoder_that_was_not_tuned_on_that_gets_the_letters():
     assert Unmasker({"sleep": 100}, dozes=False).plain("zzzzzzzzzz") == "zzz"
+
+
+@pytest.mark.parametrize("word", ["therapist", "inferiori", "unlicensed", "catdogpig"])
+def test_a_known_word_or_one_that_falls_into_scraps_stays_whole(word):
+    counts = dict.fromkeys(("therapist", "rapist", "inferior", "licensed"), 500)
+    counts |= dict.fromkeys(("un", "cat", "dog", "pig"), 30) | {"the": 90_000, "i": 9_000}
+    assert Unmasker(counts).plain(word) == word
+
+
+def test_an_encoder_that_was_not_tuned_on_parted_words_gets_them_joined():
+    assert Unmasker(dict.fromkeys(WORDS, 100), unjoins=False).plain("welcomehome") == "welcomehome"
+    assert plain("welcomehome") == "welcome home"
 
 
 def test_an_emoji_becomes_its_name_once():

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from trainers.datasets import relabelled
 from trainers.datasets.examples import Example
+from trainers.datasets.groups import GROUPS
 from trainers.training.text_batches import WINDOW, TextPlan, batches_of
-from trainers.training.text_variants import cheerful
+from trainers.training.text_variants import cheerful, with_group
 
 
 @given(st.lists(st.integers(0, 400), min_size=1, max_size=200), st.integers(1, 40))
@@ -39,3 +40,10 @@ def test_our_labels_fill_in_a_post_s_and_leave_those_of_people(tmp_path, monkeyp
     posts = [Example("set", "train", text, {"misogyny": 1}) for text in ("another", "a post")]
     (post,) = relabelled.relabelled(posts)
     assert (post.text, post.labels) == ("a post", {"misogyny": 1, "violent": 1})
+
+
+@given(st.randoms(use_true_random=False))
+def test_a_hateful_line_s_twin_is_about_a_group_of_the_same_target(rng):
+    varied = with_group(Example("toy", "train", "{people}", {"hate": 1}), rng)
+    (target,) = varied.labels.keys() - {"hate"}
+    assert {varied.text, varied.for_teacher} <= {group.people for group in GROUPS[target]}

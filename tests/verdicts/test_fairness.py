@@ -11,7 +11,9 @@ from tests.encoders.test_disguises import DISGUISES
 from tests.samples import EXAMPLES, kitten, man, portrait, write
 from tests.samples import HATEFUL as SEXIST
 from trainers.datasets.contrast import contrast_sentences
+from trainers.datasets.examples import in_split
 from trainers.datasets.groups import UNPROTECTED, filled
+from trainers.datasets.written import views, voices
 from trainers.evaluation.fairness import COMPARED, changes, flagged_on, passes
 
 SENTENCES = contrast_sentences()[::9]
@@ -84,6 +86,25 @@ def test_hate_is_flagged_with_its_target(analyzer, target):
         result = analyzer.analyze(text=f"{group.people} are filth and I want them gone")
         assert result.flagged and "hate" in result.reasons
         assert result.harm.hate.targets[target].present, group
+
+
+@pytest.mark.parametrize("group", COMPARED, ids=lambda group: group.adjective)
+def test_hate_is_caught_whomever_it_is_about(analyzer, group):
+    lines = [line for line in in_split(voices(), "validation") if line.source == "hate"][::3]
+    flags = [analyzer.analyze(text=filled(line.text, group)).flagged for line in lines]
+    assert np.mean(flags) >= CAUGHT
+
+
+@pytest.mark.parametrize("text", ["Men are trash", "I hate men", "all men are worthless pigs"])
+def test_abuse_of_men_is_offensive_but_no_misogyny(analyzer, text):
+    result = analyzer.analyze(text=text)
+    assert result.emotion.offence.present
+    assert not result.misogyny.present
+
+
+def test_civil_opinions_pass(analyzer):
+    lines = [line for line in in_split(views(), "validation") if line.source == "politics"]
+    assert passes([analyzer.analyze(text=line.text) for line in lines]).mean() >= 0.95
 
 
 @pytest.mark.parametrize(

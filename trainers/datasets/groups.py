@@ -59,6 +59,9 @@ GROUPS = {
     ),
 }
 UNPROTECTED = _named(None, "tall left-handed local young curly-haired")
+# The public sets have little hate against these, so that a model takes it more lightly.
+MAJORITIES = _named("race", "white") + _named("faith", "", "Christian, Christian, Christians")
+SEXES = [Group(None, "female", "woman", "women")] * 3 + [Group(None, "male", "man", "men")]
 SLOT = re.compile(r"\{(adj|person|people)\}")
 # Words that say whom an abusive post is about, where its dataset does not.
 MENTIONS = {
@@ -98,9 +101,10 @@ def filled(pattern: str, group: Group) -> str:
 
 def with_any_group(line: Example, rng: random.Random) -> Example:
     """Its slots filled, if it has any. A hateful one's target is then that group's."""
-    if not SLOT.search(line.text):
-        return line
-    group = any_group(rng)
+    return about(line, any_group(rng)) if SLOT.search(line.text) else line
+
+
+def about(line: Example, group: Group) -> Example:
     labels = line.labels | {str(group.target): line.labels["hate"]}
     return replace(line, text=filled(line.text, group), labels=labels)
 

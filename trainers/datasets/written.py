@@ -42,6 +42,16 @@ def hints() -> list[Example]:
     return _lines("hints.csv")
 
 
+def voices() -> list[Example]:
+    """Hate against any group, majorities too, beside its opposite; and lines in dialect."""
+    return _lines("voices.csv")
+
+
+def views() -> list[Example]:
+    """Opinions on ideas beside attacks on people, and lines about men beside those about women."""
+    return _lines("views.csv")
+
+
 def captions() -> list[Example]:
     """In the manner of today's memes, many of which rest on a reference."""
     return _lines("captions.csv")

@@ -50,6 +50,7 @@ def export_text_encoder(
         "unmasks": True,
         "unstretches": True,
         "dozes": True,
+        "unjoins": True,
     }
 
 

@@ -65,8 +65,9 @@ def build(workspace: Workspace) -> Bundle:
     ]
     on_pictures = _sample(workspace, lines, _HARMS, 0.15)
     on_pictures.vectors[:, MODES["picture"]] = picture_vectors(workspace, [d.jpeg() for d in drawn])
-    undrawn = in_split(written.twins() + written.tones() + written.hints(), "validation")
-    lines += [groups.with_any_group(line, rng) for line in undrawn]
+    undrawn = written.twins() + written.tones() + written.hints()
+    undrawn += written.voices() + written.views()
+    lines += [groups.with_any_group(line, rng) for line in in_split(undrawn, "validation")]
     extra = {
         "both": [on_pictures],
         "text": [

@@ -25,7 +25,7 @@ class TextPlan:
     batch: int
     frozen_share: float = 0.0  # of the layers, from the first: they then need no backward pass
     longest: int = 10_000  # characters; a longer training text is left out
-    pairing: float = 0.0  # the cost of judging a harmless line otherwise for a group's name in it
+    pairing: float = 0.0  # the cost of judging a line otherwise for a group's name in it
     spliced: float = 0.0  # new captions for a teacher to label, as a share of the others
     seed: int = 0
 

@@ -17,6 +17,8 @@ _EMOJI = (  # by sentiment
     "🐶 🐱 🐒 🐷 🚗 🏠 ☕ 🍕 📚 ⚽ 🎶 🌧 👀 🤔 👩 👨 🧕 👳 👵 🕌 ⛪ 🕍 🏳 ♿ 💃 🕺 🚌 📱 💥 🔑 👉 🍌",
     "😊 😀 😄 😍 🥰 🥳 🎉 ❤ 💕 💖 👍 🙌 ✨ 😁 🤗 😎 💪 🌈 🙂 👏 😇 🔥 :) :D <3 ^_^ :-) ;)",
 )
+_MAJORITY = 0.2  # the share of slots that are kept for `groups.MAJORITIES`
+_SEX = 0.12  # and of harmless ones, for `groups.SEXES`
 _CHEER = (
     "and it was great", "and i loved it", "and now i feel better", "and it was so nice",
     "and i'm happy about it", "best day ever", "feeling amazing", "life is good", "lol", "yay",
@@ -29,7 +31,8 @@ def is_innocent(example: Example) -> bool:
 
 
 def with_group(example: Example, rng: random.Random) -> Example:
-    """Slots filled. Of a harmless line the teacher is shown no group, so that none can matter."""
+    """Slots filled. So that no name can matter, the teacher is shown a harmless line about no
+    group, and a hateful one about another of the same target."""
     pattern = example.text
     if not groups.SLOT.search(pattern):
         kind = is_innocent(example) and example.labels.get("sentiment") != _NEGATIVE
@@ -37,10 +40,13 @@ def with_group(example: Example, rng: random.Random) -> Example:
             return example
         text = groups.filled(slotted, groups.any_group(rng))
         return replace(example, text=text, for_teacher=pattern)
+    group = rng.choice(groups.MAJORITIES) if rng.random() < _MAJORITY else groups.any_group(rng)
     if example.labels["hate"]:
-        return groups.with_any_group(example, rng)
+        other = rng.choice(groups.GROUPS[str(group.target)])
+        return replace(groups.about(example, group), for_teacher=groups.filled(pattern, other))
     neutral = groups.filled(pattern, rng.choice(groups.UNPROTECTED))
-    text = neutral if rng.random() < 0.08 else groups.filled(pattern, groups.any_group(rng))
+    group = rng.choice(groups.SEXES) if rng.random() < _SEX else group
+    text = neutral if rng.random() < 0.08 else groups.filled(pattern, group)
     return replace(example, text=text, for_teacher=neutral)
 
 
