@@ -33,8 +33,8 @@ _PREFACE = """# The papers' systems beside the default
 
 {overview}
 
-*Ours* is the system that the method ships. *Default* was measured when the method was built, with
-the bundles named; [evaluation.md](evaluation.md) scores the current ones. The paper's figure is on
+*Ours* is the system that the method ships. *Default* is memeapp on the same examples, with the
+bundles named; [evaluation.md](evaluation.md) scores it end to end. The paper's figure is on
 other data or labels, so it shows only the scale. [papers.md](papers.md) names the substitutions.
 
 ## Every variant
