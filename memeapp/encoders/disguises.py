@@ -26,16 +26,19 @@ _NO_DISGUISE = re.compile(
 _TOKEN = re.compile(r"[a-z\d@$€*]+(?:[!|]+[a-z\d@$€*]+)*")
 _SPACED = re.compile(r"(?<![\w'’*])[a-z\d]([ ._/*·•-])(?:[a-z\d]\1)+[a-z\d](?![\w'’*])")
 _STRETCH = re.compile(r"([a-z])\1{2,}")
-_LONG_WORD = re.compile(r"\b[a-z]{9,}\b")
+_LONG_WORD = re.compile(r"\b[a-z]{9,}(?=\d*\b)")
+_SHORT_WORD = re.compile(r"\b[^\W\d_]{1,8}\b")
 _HASHTAG = re.compile(r"(?<!\w)#(\w{2,})")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_")
 _EMOJI = re.compile("[\u2190-\u2bff\U0001f000-\U0001faff]")
+_COUNTRY_FLAGS = re.compile("(?:[\U0001f1e6-\U0001f1ff]{2} ?)+")
 _BETWEEN_WORDS = re.compile(rf"(?<=\w) ?{_EMOJI.pattern} ?(?=\w)")
 # Joiners, variation selectors, skin tones, and the marks that are piled on letters.
 _ORNAMENTS = re.compile("[\u0300-\u036f\u200c-\u200f\u20e3\ufe00-\ufe0f\U0001f3fb-\U0001f3ff]")
 _STYLED = re.compile("[\u0250-\u02af\u1d00-\u1d2b\ua730\ua731\U0001f150-\U0001f189]")
 _LETTERS = re.compile(r"(?:[^\W\d_]|[\U0001f150-\U0001f189])+")
 _LONGEST_WORD, _LEAST_IF_SHORT, _MOST_READINGS = 20, 30, 64
+_MOST_IF_TWO_LETTERS = 9.2  # nats; a rarer pair, such as "co" or "se", is a scrap of a longer word
 _MOST_SURPRISE = 2.2  # nats a letter, which nine in ten short English sentences stay under
 
 
@@ -71,9 +74,14 @@ class Unmasker:
         text = _TOKEN.sub(lambda token: self._word(token[0], numbers=disguised > 2), text)
         if self._unstretches and _STRETCH.search(text):
             text = _LETTERS.sub(self._unstretched, text)
-        if self._unjoins:
+        if self._unjoins and _LONG_WORD.search(text) and not self._is_foreign(text):
             text = _LONG_WORD.sub(self._unjoined, text)
         return " ".join(_named_emoji(text).split())
+
+    def _is_foreign(self, text: str) -> bool:
+        """Then its long words are no run of English ones, as "donazione" would seem to be."""
+        words = _SHORT_WORD.findall(text)
+        return sum(len(word) if word in self._counts else -len(word) for word in words) < 0
 
     def _unjoined(self, run: re.Match[str]) -> str:
         """The words of "ihatemondays". A rare or foreign word falls into scraps, and stays whole."""
@@ -134,6 +142,7 @@ class Unmasker:
                 for start in range(max(0, end - _LONGEST_WORD), end)
                 if start in best and (count := self._counts.get(letters[start:end]))
                 if end - start > 1 or letters[start] in "ai"
+                if end - start != 2 or self._total - math.log(count) < _MOST_IF_TWO_LETTERS
             ]
             if options:
                 best[end] = min(options)
@@ -170,6 +179,7 @@ def _named_emoji(text: str) -> str:
     """The encoder knows their names better than their bytes. Repeats and claps add nothing."""
     if text.isascii():
         return text
+    text = _COUNTRY_FLAGS.sub(" :flag: ", text)  # their letters would spell words
     for spacer, count in Counter(_BETWEEN_WORDS.findall(text)).items():
         text = text.replace(spacer, " ") if count > 2 else text
     text = re.sub(rf"({_EMOJI.pattern})(?: ?\1)+", r"\1", text)

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from memeapp.encoders.disguises import Unmasker, common_words
 from memeapp.encoders.languages import Languages, in_latin_script, languages_of, prose_words
-from memeapp.encoders.wording import normalise
+from memeapp.encoders.wording import WORDLESS, normalise
 from memeapp.media.pictures import Floats, tiles
 from memeapp.runtime.devices import Device
 from memeapp.schema.errors import InputError
@@ -60,8 +60,10 @@ class LanguageEncoder:
 
     def encode(self, caption: str) -> Floats | None:
         """(passages, width), or None for an empty caption."""
+        if not normalise(caption):
+            return None
         examples = []
-        plain = self._plain(caption)
+        plain = self._plain(caption) or WORDLESS
         for window in self._windows(in_latin_script(plain) if self._settings.unmasks else plain):
             ids = [self._settings.start_id, *window, self._settings.end_id]
             padding = -len(ids) % 32 if self._network.batched else 0
@@ -71,9 +73,7 @@ class LanguageEncoder:
                     np.array([1] * len(ids) + [0] * padding, np.int32),
                 ]
             )
-        return (
-            np.array([vector for (vector,) in self._network.each(examples)]) if examples else None
-        )
+        return np.array([vector for (vector,) in self._network.each(examples)])
 
     def _windows(self, text: str) -> Iterator[list[int]]:
         """A short caption whole. A long one a few sentences at a time, so that none is drowned."""
@@ -84,7 +84,7 @@ class LanguageEncoder:
                 f"{MAX_TOKENS:,}. A word is about one token, and an emoji two or three."
             )
         if len(whole) <= self._room:
-            yield from [whole] if whole else []
+            yield whole
             return
         passage = ""
         for sentence in re.split(r"(?<=[.!?]) ", text):

@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+from memeapp.encoders.wording import WORDLESS
+
 FOREIGN_WORDS = Path(__file__).with_name("foreign_words.json")  # of the judged languages
 Chances = dict[str, float]  # by language
 _WORD = re.compile(r"[^\W\d_]+")
@@ -75,7 +77,7 @@ def in_latin_script(plain: str) -> str:
     if not _OTHER_SCRIPT.search(plain):
         return plain
     rest = " ".join(_OTHER_SCRIPT.sub(" ", plain).split())
-    return rest if _WORD.search(rest) else "..."
+    return rest if _WORD.search(rest) else WORDLESS
 
 
 def _unknown_stretches(words: Sequence[str], english: Container[str]) -> Iterator[Sequence[str]]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+WORDLESS = "..."  # stands for a caption of which folding leaves nothing
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff\ud800-\udfff]")
 
 

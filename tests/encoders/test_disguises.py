@@ -97,6 +97,20 @@ def test_an_encoder_that_was_not_tuned_on_parted_words_gets_them_joined():
     assert plain("welcomehome") == "welcome home"
 
 
+def test_a_long_word_stays_whole_among_foreign_ones():
+    assert plain("grazie per welcomehome") == "grazie per welcomehome"
+    assert plain("those people welcomehome2") == "those people welcome home2"
+
+
+def test_a_hashtag_is_not_cut_at_a_rare_pair_of_letters():
+    fold = Unmasker({"the": 2_000_000, "se": 35, "to": 70_000, "rape": 900, "go": 5_000}).plain
+    assert fold("#serape #togo") == "serape to go"
+
+
+def test_countries_flags_spell_no_word():
+    assert plain("home 🇰🇾🇸🇪 🇳🇬") == "home :flag:"
+
+
 def test_an_emoji_becomes_its_name_once():
     assert plain("done 😞😞 😞") == "done :disappointed:"
 

@@ -94,3 +94,12 @@ def test_an_explanation_covers_the_picture_and_shares_the_evidence(analyzer):
         == 640 * 480
     )
     assert 0.5 < found.text_share < 1
+
+
+@pytest.mark.parametrize("sign", ["#__", "\u2800", "\u200d", "\ufe0f", "\u0301", "🏽"])
+def test_a_text_that_folds_to_nothing_is_judged_as_wordless(analyzer, sign):
+    result = analyzer.analyze(text=sign)
+    assert result.risk == analyzer.analyze(text="...").risk
+    assert not result.flagged
+    why = explain(analyzer, analyzer.analyze(text=f"hello {sign}"), "offence")
+    assert [word for word, _ in why.words] == ["hello", sign]
