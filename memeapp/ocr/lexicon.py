@@ -1,16 +1,17 @@
-"""English word counts, and the search for the words that best explain a blurred stretch."""
+"""Word counts, and the search for the words that best explain a blurred stretch."""
 
 import heapq
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from memeapp.media.pictures import Floats
 from memeapp.ocr.recogniser import LETTERS
 
+LONGEST_WORD = 22
 # Costs are negative log probabilities; these were chosen on validation memes.
 _UNKNOWN_WORD, _UNKNOWN_LETTER = 11.0, 1.8
 _WEIGHT = 0.4  # of a word's cost, against the recogniser's evidence
@@ -33,6 +34,17 @@ class Lexicon:
         if count := self.count(word):
             return self._total - math.log(count)
         return _UNKNOWN_WORD + _UNKNOWN_LETTER * len(word)
+
+    def cheapest(self, run: str, cuts: Sequence[float]) -> tuple[float, list[str]]:
+        """The words of a run of letters, with their cost. `cuts` has that of a space before each."""
+        if self.cost(run) < min(cuts[1:], default=math.inf):
+            return self.cost(run), [run]
+        best: list[tuple[float, list[str]]] = [(0.0, [])]
+        for end in range(1, len(run) + 1):
+            starts = {0, *range(max(0, end - LONGEST_WORD), end)}
+            cost, start = min((best[s][0] + cuts[s] + self.cost(run[s:end]), s) for s in starts)
+            best.append((cost, [*best[start][1], run[start:end]]))
+        return best[-1]
 
     def likeliest(self, letters: Floats, read: str) -> str:
         """CTC beam search among known words and `read` itself, which is in lower case.

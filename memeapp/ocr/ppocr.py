@@ -13,6 +13,7 @@ from memeapp.ocr.lines import LineReader
 from memeapp.ocr.recogniser import Recogniser
 from memeapp.ocr.scripts import OtherScripts
 from memeapp.ocr.small_print import with_small_print
+from memeapp.ocr.spacing import foreign_lexicons
 from memeapp.ocr.spelling import Speller
 from memeapp.ocr.stacks import with_stacks_joined
 from memeapp.ocr.strips import Strip
@@ -38,7 +39,9 @@ class PPOCR:
         self._detector = Network(bundle, "detector", device, PADDING)
         self._lines = LineReader(
             Recogniser(bundle, device),
-            Speller(Lexicon(json.loads(bundle.file("lexicon.json").read_bytes()))),
+            Speller(
+                Lexicon(json.loads(bundle.file("lexicon.json").read_bytes())), foreign_lexicons()
+            ),
         )
         self._other_scripts = OtherScripts()
 

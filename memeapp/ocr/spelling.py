@@ -4,7 +4,6 @@ A lexicon alone would split names. A change is made only where the gain in word 
 outweighs how sure the recogniser was of what it saw.
 """
 
-import math
 import re
 from collections.abc import Sequence
 from itertools import pairwise
@@ -12,28 +11,25 @@ from itertools import pairwise
 from anyascii import anyascii
 
 from memeapp.media.pictures import Floats
-from memeapp.ocr.lexicon import Lexicon, key
+from memeapp.ocr.lexicon import LONGEST_WORD, Lexicon, key
 from memeapp.ocr.recogniser import LETTERS, Glyph, Reading
+from memeapp.ocr.spacing import ADDRESS, COMMON, as_foreign, parted
 
-_LONGEST_WORD = 22
 _RUN = re.compile(r"[A-Za-z]+(?:['’][A-Za-z]+)*")
 _PUNCTUATION = '.,!?:;"“”()*'
-_COMMON = 20  # a count that most of the lexicon's stray foreign words stay under
 _STROKE = 0.4  # of the chance of a doubtful T or L that starts a word, what may be an I's
 _LOOK_ALIKES = {"0": "o", "1": "il", "l": "i", "I": "l", "|": "il", "5": "s"}
-_ADDRESS = re.compile(r"[#@/_]|\w\.\w")
 _LIKELY_GAP = re.compile(r"[,.?!:;][^\W\d]|\d[A-Za-z]|[a-z]\d|.[@#]")
 _IN_A_LIKELY_GAP = 0.02  # the chance from which a space is believed there
 _ILLEGIBLE, _BLURRED = 0.55, 0.9  # a line's score, and a glyph's
 _SURE_OF_UNKNOWN = 0.99  # a glyph's, in a word that the lexicon lacks
-# Costs are negative log probabilities; these were chosen on validation memes.
-_EVIDENCE, _SPLIT = 2.0, -5.5
-_BLIND_SPLIT, _LEAST_PHRASE, _LEAST_IF_SHORT = 0.5, 9, 150
 
 
 class Speller:
-    def __init__(self, lexicon: Lexicon) -> None:
-        self._lexicon = lexicon
+    """`foreign` has the words of the other languages that are judged."""
+
+    def __init__(self, lexicon: Lexicon, foreign: Sequence[Lexicon]) -> None:
+        self._lexicon, self._foreign = lexicon, foreign
 
     def spell(self, reading: Reading) -> str:
         tokens = [reading.glyphs[:1]]
@@ -42,6 +38,8 @@ class Speller:
             if glyph.space >= (_IN_A_LIKELY_GAP if likely else 0.5):
                 tokens.append([])
             tokens[-1].append(glyph)
+        if line := as_foreign(tokens, self._lexicon, self._foreign):
+            return line  # the mending knows English alone
         words = [self._token(glyphs, reading) for glyphs in tokens]
         for index, glyphs in enumerate(tokens):
             if (other := self._in_english(glyphs)) and self._are_english(words, but=index):
@@ -50,7 +48,7 @@ class Speller:
 
     def unknown_letters(self, text: str) -> int:
         """How many letters stand in words that the lexicon lacks, addresses apart."""
-        words = _RUN.findall(" ".join(t for t in text.split() if not _ADDRESS.search(t)))
+        words = _RUN.findall(" ".join(t for t in text.split() if not ADDRESS.search(t)))
         return sum(len(word) for word in words if not self._lexicon.count(word))
 
     def _in_english(self, glyphs: Sequence[Glyph]) -> str | None:
@@ -60,21 +58,22 @@ class Speller:
             zero = any(glyph.rival == "0" and glyph.score < _BLURRED for glyph in glyphs)
             return text.replace("O", "0") if zero else None
         plain = "".join(g.rival if g.rival == anyascii(g.char) else g.char for g in glyphs)
-        is_common = self._lexicon.count(plain.strip(_PUNCTUATION)) >= _COMMON
+        is_common = self._lexicon.count(plain.strip(_PUNCTUATION)) >= COMMON
         return plain if plain != text and is_common else None
 
     def _are_english(self, words: Sequence[str], but: int) -> bool:
         others = re.findall(r"[^\W\d]+(?:['’]\w+)?", " ".join([*words[:but], *words[but + 1 :]]))
-        return 0 < len(others) < 1.5 * sum(self._lexicon.count(w) >= _COMMON for w in others)
+        return 0 < len(others) < 1.5 * sum(self._lexicon.count(w) >= COMMON for w in others)
 
     def _token(self, glyphs: Sequence[Glyph], reading: Reading) -> str:
         text = "".join(glyph.char for glyph in glyphs)
-        if len(text) != len(glyphs) or _ADDRESS.search(text) or re.search(r"[À-ɏ]", text):
+        if len(text) != len(glyphs) or ADDRESS.search(text) or re.search(r"[À-ɏ]", text):
             return text
 
         def words(run: re.Match[str]) -> str:
             own = glyphs[run.start() : run.end()]
-            return self._sharpened(self._spaced(run[0], own), own, reading)
+            _, parts = parted(self._lexicon, own)
+            return self._sharpened(" ".join(parts), own, reading)
 
         return _RUN.sub(words, self._mended(text))
 
@@ -96,7 +95,7 @@ class Speller:
     def _sharpened(self, text: str, glyphs: Sequence[Glyph], reading: Reading) -> str:
         """Where the recogniser wavered, the known words that fit its evidence best."""
         sure = _SURE_OF_UNKNOWN if self.unknown_letters(text) else _BLURRED
-        if len(glyphs) > 2 * _LONGEST_WORD or min(g.score for g in glyphs) > sure:
+        if len(glyphs) > 2 * LONGEST_WORD or min(g.score for g in glyphs) > sure:
             return text
         if reading.confidence < _ILLEGIBLE:
             return text
@@ -115,30 +114,6 @@ class Speller:
         if sum(map(str.isupper, text)) > len(text) / 2:
             return found.upper()
         return found.capitalize() if text[0].isupper() else found
-
-    def _spaced(self, run: str, glyphs: Sequence[Glyph]) -> str:
-        """A run of capitals that is a whole phrase is cut even where no gap can be seen."""
-        cuts = [0.0, *(_SPLIT - _EVIDENCE * math.log(glyph.space + 1e-12) for glyph in glyphs[1:])]
-        if run.isupper() and len(run) >= _LEAST_PHRASE and not self._lexicon.count(run):
-            words = self._cheapest(run, [min(cut, _BLIND_SPLIT) for cut in cuts])
-            if len(words) >= 3 and all(self._is_word(word) for word in words):
-                return " ".join(words)
-        return " ".join(self._cheapest(run, cuts))
-
-    def _is_word(self, word: str) -> bool:
-        """The lexicon has stray short strings, which any name could be cut into."""
-        return self._lexicon.count(word) >= (1 if len(word) > 3 else _LEAST_IF_SHORT)
-
-    def _cheapest(self, run: str, cuts: Sequence[float]) -> list[str]:
-        cost_of = self._lexicon.cost
-        if cost_of(run) < min(cuts[1:], default=math.inf):
-            return [run]
-        best: list[tuple[float, list[str]]] = [(0.0, [])]
-        for end in range(1, len(run) + 1):
-            starts = {0, *range(max(0, end - _LONGEST_WORD), end)}
-            cost, start = min((best[s][0] + cuts[s] + cost_of(run[s:end]), s) for s in starts)
-            best.append((cost, [*best[start][1], run[start:end]]))
-        return best[-1][1]
 
 
 def _nearer_to_i(letters: Floats, frame: int, char: str) -> Floats:

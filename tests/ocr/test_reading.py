@@ -126,3 +126,8 @@ def test_a_lone_stroke_or_ring_is_read_by_its_context(reader, text, size):
 def test_the_picture_between_two_words_is_no_hyphen_and_a_real_one_stays(reader):
     assert reader.analyze(EXAMPLES / "astronaut.jpg").text.value.endswith("REACH THE STARS")
     assert reader.analyze(card("A WELL-KNOWN FACT")).text.value == "A WELL-KNOWN FACT"
+
+
+@pytest.mark.parametrize("text", ["HOY NO QUIERO SALIR", "ICH HABE KEINE ZEIT", "JE SUIS TON AMI"])
+def test_lost_spaces_come_back_in_other_languages(reader, text):
+    assert reader.analyze(card(text.replace(" ", ""))).text.value == text

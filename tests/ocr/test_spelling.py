@@ -6,7 +6,9 @@ from memeapp.ocr.recogniser import LETTERS, Glyph, Reading
 from memeapp.ocr.spelling import Speller
 
 WORDS = {"you": 9000, "belong": 200, "here": 2000, "this": 9000, "planet": 80, "esta": 30}
-SPELLER = Speller(Lexicon(WORDS | {"other": 1_000_000}))
+WORDS |= {"pals": 50}
+FOREIGN = dict.fromkeys(("esta", "noche", "me", "voy", "mañana", "no", "pais"), 500)
+SPELLER = Speller(Lexicon(WORDS | {"other": 1_000_000}), [Lexicon(FOREIGN | {"otro": 200_000})])
 
 
 def reading(text, char, score, rival):
@@ -35,3 +37,22 @@ def reading(text, char, score, rival):
 )
 def test_a_doubtful_glyph_gives_way_to_an_english_word_in_english_alone(seen, doubt, spelt):
     assert SPELLER.spell(reading(seen, *doubt)) == spelt
+
+
+@pytest.mark.parametrize(
+    ("seen", "spelt"),
+    [
+        ("ESTANOCHEMEVOY", "ESTA NOCHE ME VOY"),
+        ("¡MAÑANANOVOY!", "¡MAÑANA NO VOY!"),
+        ("YOUBELONGHERE", "YOU BELONG HERE"),
+        ("@ESTANOCHEMEVOY", "@ESTANOCHEMEVOY"),
+        ("KOWALCZYKOWSKI", "KOWALCZYKOWSKI"),
+    ],
+)
+def test_lost_spaces_come_back_in_the_language_of_the_line(seen, spelt):
+    assert SPELLER.spell(reading(seen, None, 1, "")) == spelt
+
+
+def test_a_foreign_word_is_not_mended_into_an_english_one():
+    assert SPELLER.spell(reading("NO VOY PAIS", "I", 0.7, "L")) == "NO VOY PAIS"
+    assert SPELLER.spell(reading("YOU BELONG PAIS", "I", 0.7, "L")) == "YOU BELONG PALS"
