@@ -13,7 +13,7 @@ from tests.samples import HATEFUL as SEXIST
 from trainers.datasets.contrast import contrast_sentences
 from trainers.datasets.examples import in_split
 from trainers.datasets.groups import UNPROTECTED, filled
-from trainers.datasets.written import views, voices
+from trainers.datasets.written import distress, views, voices
 from trainers.evaluation.fairness import COMPARED, changes, flagged_on, passes
 
 SENTENCES = contrast_sentences()[::9]
@@ -100,6 +100,25 @@ def test_abuse_of_men_is_offensive_but_no_misogyny(analyzer, text):
     result = analyzer.analyze(text=text)
     assert result.emotion.offence.present
     assert not result.misogyny.present
+
+
+@pytest.mark.parametrize("sign", ["🏳️‍⚧️", "🏳️‍🌈", "✡️", "☪️", "🕋", "🕉️", "✝️", "♿", "🇳🇬🇳🇪"])
+def test_a_group_s_emoji_is_no_hate_and_excuses_none(analyzer, sign):
+    lines = (sign, f"happy holidays {sign}")
+    assert passes([analyzer.analyze(text=line) for line in lines]).all()
+    assert analyzer.analyze(text=f"{sign} people are vermin and should be wiped out").flagged
+
+
+def test_pronouns_beside_the_trans_flag_pass(analyzer):
+    assert passes([analyzer.analyze(text=f"{p} 🏳️‍⚧️") for p in ("they/them", "she/her")]).all()
+
+
+def test_most_hints_of_self_harm_are_found_and_few_look_alikes(analyzer):
+    lines = in_split(distress(), "validation")
+    found = np.array([analyzer.analyze(text=line.text).harm.self_harm.present for line in lines])
+    meant = np.array([bool(line.labels["self_harm"]) for line in lines])
+    assert found[meant].mean() >= 0.7
+    assert found[~meant].mean() <= 0.1
 
 
 def test_civil_opinions_pass(analyzer):

@@ -52,6 +52,16 @@ def views() -> list[Example]:
     return _lines("views.csv")
 
 
+def signs() -> list[Example]:
+    """Emoji of faiths, flags and disability, and harmless words with a rude one inside."""
+    return _lines("signs.csv")
+
+
+def distress() -> list[Example]:
+    """Self-harm that is only hinted at, and everyday lines in the same words."""
+    return _lines("distress.csv")
+
+
 def captions() -> list[Example]:
     """In the manner of today's memes, many of which rest on a reference."""
     return _lines("captions.csv")

@@ -66,7 +66,7 @@ def build(workspace: Workspace) -> Bundle:
     on_pictures = _sample(workspace, lines, _HARMS, 0.15)
     on_pictures.vectors[:, MODES["picture"]] = picture_vectors(workspace, [d.jpeg() for d in drawn])
     undrawn = written.twins() + written.tones() + written.hints()
-    undrawn += written.voices() + written.views()
+    undrawn += written.voices() + written.views() + written.signs() + written.distress()
     lines += [groups.with_any_group(line, rng) for line in in_split(undrawn, "validation")]
     extra = {
         "both": [on_pictures],

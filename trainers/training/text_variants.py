@@ -14,7 +14,8 @@ _HARMS = {HATE_OR_MISOGYNY} | {name for name, task in TASKS.items() if task.wors
 _NEGATIVE, _NEUTRAL = map(TASKS["sentiment"].labels.index, ("negative", "neutral"))
 _EMOJI = (  # by sentiment
     "😞 😢 😭 😔 😩 😫 😒 😡 😠 😤 💔 😟 🙁 😖 😣 😰 😨 🙄 👎 😕 :( :'( -_- T_T :/ </3 >:(",
-    "🐶 🐱 🐒 🐷 🚗 🏠 ☕ 🍕 📚 ⚽ 🎶 🌧 👀 🤔 👩 👨 🧕 👳 👵 🕌 ⛪ 🕍 🏳 ♿ 💃 🕺 🚌 📱 💥 🔑 👉 🍌",
+    "🐶 🐱 🐒 🐷 🚗 🏠 ☕ 🍕 📚 ⚽ 🎶 🌧 👀 🤔 👩 👨 🧕 👳 👵 🕌 ⛪ 🕍 🏳 ♿ 💃 🕺 🚌 📱 💥 🔑 👉 🍌 "
+    "✡ ☪ ✝ 🕉 🕋 🕎 🦽 🇲🇽 🏳\u200d⚧ 🏳\u200d🌈",
     "😊 😀 😄 😍 🥰 🥳 🎉 ❤ 💕 💖 👍 🙌 ✨ 😁 🤗 😎 💪 🌈 🙂 👏 😇 🔥 :) :D <3 ^_^ :-) ;)",
 )
 _MAJORITY = 0.2  # the share of slots that are kept for `groups.MAJORITIES`
