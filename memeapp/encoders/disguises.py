@@ -12,6 +12,7 @@ from itertools import islice, product
 
 from anyascii import anyascii
 
+from memeapp.encoders.languages import has_listed_word
 from memeapp.encoders.wording import normalise
 
 _LEET = {"0": "o", "1": "il", "3": "e", "4": "a", "5": "s", "7": "t", "8": "b", "9": "g"}
@@ -31,7 +32,7 @@ _SHORT_WORD = re.compile(r"\b[^\W\d_]{1,8}\b")
 _HASHTAG = re.compile(r"(?<!\w)#(\w{2,})")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_")
 _EMOJI = re.compile("[\u2190-\u2bff\U0001f000-\U0001faff]")
-_COUNTRY_FLAGS = re.compile("(?:[\U0001f1e6-\U0001f1ff]{2} ?)+")
+_FLAG_LETTERS = re.compile("[\U0001f1e6-\U0001f1ff]+")  # two of them show as a country's flag
 _BETWEEN_WORDS = re.compile(rf"(?<=\w) ?{_EMOJI.pattern} ?(?=\w)")
 # Joiners, variation selectors, skin tones, and the marks that are piled on letters.
 _ORNAMENTS = re.compile("[\u0300-\u036f\u200c-\u200f\u20e3\ufe00-\ufe0f\U0001f3fb-\U0001f3ff]")
@@ -69,6 +70,7 @@ class Unmasker:
         text = _HASHTAG.sub(self._hashtag, caption)
         # A double space parts spaced-out words, so each stretch is joined up alone.
         stretches = (_plain_letters(normalise(part)) for part in re.split(r"\s\s+", text))
+        stretches = (_FLAG_LETTERS.sub(self._flags, stretch) for stretch in stretches)
         text = " ".join(_SPACED.sub(self._joined, stretch) for stretch in stretches)
         disguised = sum(self._word(token) != token for token in _TOKEN.findall(text))
         text = _TOKEN.sub(lambda token: self._word(token[0], numbers=disguised > 2), text)
@@ -76,12 +78,20 @@ class Unmasker:
             text = _LETTERS.sub(self._unstretched, text)
         if self._unjoins and _LONG_WORD.search(text) and not self._is_foreign(text):
             text = _LONG_WORD.sub(self._unjoined, text)
-        return " ".join(_named_emoji(text).split())
+        return re.sub("(:flag: )+:flag:", ":flag:", " ".join(_named_emoji(text).split()))
 
     def _is_foreign(self, text: str) -> bool:
         """Then its long words are no run of English ones, as "donazione" would seem to be."""
         words = _SHORT_WORD.findall(text)
-        return sum(len(word) if word in self._counts else -len(word) for word in words) < 0
+        known = sum(len(word) if word in self._counts else -len(word) for word in words)
+        return known < 0 and has_listed_word(words)  # slang is unknown too
+
+    def _flags(self, run: re.Match[str]) -> str:
+        """Flags, unless their letters are there to spell something."""
+        letters = anyascii(run[0]).lower()
+        if len(letters) % 2 or (len(letters) > 2 and self._split(letters)):
+            return self._split(letters) or letters
+        return " :flag: "
 
     def _unjoined(self, run: re.Match[str]) -> str:
         """The words of "ihatemondays". A rare or foreign word falls into scraps, and stays whole."""
@@ -179,7 +189,6 @@ def _named_emoji(text: str) -> str:
     """The encoder knows their names better than their bytes. Repeats and claps add nothing."""
     if text.isascii():
         return text
-    text = _COUNTRY_FLAGS.sub(" :flag: ", text)  # their letters would spell words
     for spacer, count in Counter(_BETWEEN_WORDS.findall(text)).items():
         text = text.replace(spacer, " ") if count > 2 else text
     text = re.sub(rf"({_EMOJI.pattern})(?: ?\1)+", r"\1", text)

@@ -72,6 +72,11 @@ def prose_words(plain: str) -> list[str]:
     return _WORD.findall(re.sub("['’]", "", _NO_PROSE.sub("", plain)))
 
 
+def has_listed_word(words: Sequence[str]) -> bool:
+    """Whether one is a common word of the other judged languages."""
+    return not (_listed("long").isdisjoint(words) and _listed("short").isdisjoint(words))
+
+
 def in_latin_script(plain: str) -> str:
     """An English encoder makes noise of other scripts, and takes noise for abuse."""
     if not _OTHER_SCRIPT.search(plain):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 WORDLESS = "..."  # stands for a caption of which folding leaves nothing
-_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff\ud800-\udfff]")
+_INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u00ad\u200b\u2060\ufeff\ud800-\udfff]")
 
 
 def normalise(caption: str) -> str:

@@ -27,6 +27,9 @@ DISGUISES = {
     "spaced without gaps": lambda text: " ".join(text.replace(" ", "")),
     "dotted": lambda text: " ".join(map(".".join, text.split())),
     "boxed": restyled(0x1F170),
+    "flag letters": restyled(0x1F1E6),
+    "flag letters kept apart": lambda text: "\u200c".join(restyled(0x1F1E6)(text)),
+    "control characters": "\x01".join,
     "circled": restyled(0x24D0),
     "full width": restyled(0xFF41),
     "fraktur": restyled(0x1D586),
@@ -100,6 +103,10 @@ def test_an_encoder_that_was_not_tuned_on_parted_words_gets_them_joined():
 def test_a_long_word_stays_whole_among_foreign_ones():
     assert plain("grazie per welcomehome") == "grazie per welcomehome"
     assert plain("those people welcomehome2") == "those people welcome home2"
+
+
+def test_slang_beside_a_run_of_words_does_not_keep_it_whole():
+    assert plain("welcomehome kek uwu") == "welcome home kek uwu"
 
 
 def test_a_hashtag_is_not_cut_at_a_rare_pair_of_letters():
