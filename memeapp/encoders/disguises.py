@@ -89,9 +89,8 @@ class Unmasker:
     def _flags(self, run: re.Match[str]) -> str:
         """Flags, unless their letters are there to spell something."""
         letters = anyascii(run[0]).lower()
-        if len(letters) % 2 or (len(letters) > 2 and self._split(letters)):
-            return self._split(letters) or letters
-        return " :flag: "
+        words = self._split(letters) if len(letters) > 2 else None
+        return words or (letters if len(letters) % 2 else " :flag: ")
 
     def _unjoined(self, run: re.Match[str]) -> str:
         """The words of "ihatemondays". A rare or foreign word falls into scraps, and stays whole."""

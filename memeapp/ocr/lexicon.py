@@ -5,6 +5,7 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -22,8 +23,12 @@ _BEAM, _FAR = 10, 1e-4  # how many texts stay in the running, and how far behind
 
 class Lexicon:
     def __init__(self, counts: Mapping[str, int]) -> None:
-        self._counts, self._words = counts, sorted(counts)
+        self._counts = counts
         self._total = math.log(sum(counts.values()))
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return sorted(self._counts)
 
     def count(self, word: str) -> int:
         return self._counts.get(key(word), 0)
@@ -37,8 +42,8 @@ class Lexicon:
 
     def cheapest(self, run: str, cuts: Sequence[float]) -> tuple[float, list[str]]:
         """The words of a run of letters, with their cost. `cuts` has that of a space before each."""
-        if self.cost(run) < min(cuts[1:], default=math.inf):
-            return self.cost(run), [run]
+        if (whole := self.cost(run)) < min(cuts[1:], default=math.inf):
+            return whole, [run]
         best: list[tuple[float, list[str]]] = [(0.0, [])]
         for end in range(1, len(run) + 1):
             starts = {0, *range(max(0, end - LONGEST_WORD), end)}
