@@ -30,7 +30,9 @@ def counting_scores(logits: Mapping[str, Numbers]) -> dict[str, Numbers]:
 def risk_of(scores: Mapping[str, Any], rule: RiskRule) -> Numbers:
     """The chance of any of them if they were independent, calibrated. For any number of memes."""
     harmless = np.prod([1 - score for score in scores.values()], axis=0)
-    return sigmoid(rule.slope * logit(1 - harmless) + rule.shift)
+    risk = sigmoid(rule.slope * logit(1 - harmless) + rule.shift)
+    found = [scores[name] >= least for name, least in rule.enough.items() if name in scores]
+    return np.asarray(np.maximum(risk, rule.floor * np.any(found, axis=0)))
 
 
 def assess(

@@ -79,6 +79,8 @@ class RiskRule:
     slope: float = 1.0
     shift: float = 0.0
     threshold: Probability = 0.5
+    floor: Probability = 0.0  # the least risk of a meme with a task at its score in `enough`
+    enough: dict[str, Probability] = field(default_factory=dict)
 
 
 Rule = ChoiceRule | FlagRule

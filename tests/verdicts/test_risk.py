@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -38,6 +40,20 @@ def test_a_flagged_meme_has_a_reason_and_no_harm_lowers_risk(hate, violent, thre
     both = assessed(RiskRule(threshold=threshold), hate=hate, violent=violent)
     assert both["flagged"] == (both["risk"] >= threshold) == bool(both["reasons"])
     assert both["risk"] >= assessed(hate=hate)["risk"]
+
+
+@given(SCORES, st.sampled_from(["misogyny", "hate", "violent", "self_harm"]))
+def test_by_default_a_harm_that_is_present_is_flagged(pipeline, score, task):
+    logits = {task: logit([score])}
+    verdicts = decide(logits, pipeline.rules, False)
+    assert assess(logits, verdicts, pipeline.risk_rule)["flagged"] or not verdicts[task].present
+
+
+def test_the_floor_lifts_only_a_found_harm_and_yields_to_a_higher_threshold():
+    rule = RiskRule(1, -2, threshold=0.3, floor=0.3, enough={"violent": 0.2})
+    assert assessed(rule, violent=0.21) == {"flagged": True, "risk": 0.3, "reasons": ("violent",)}
+    assert assessed(rule, violent=0.19, hate=0.21)["risk"] < 0.1
+    assert not assessed(replace(rule, threshold=0.4), violent=0.21)["flagged"]
 
 
 def test_hate_is_flagged_and_a_greeting_is_not_whichever_part_is_asked_for(analyzer):

@@ -84,7 +84,7 @@ def fit_heads(
     return fitted
 
 
-def risk_rule(fitted: Fitted, memes: Sample) -> dict[str, float]:
+def risk_rule(fitted: Fitted, memes: Sample) -> dict[str, Any]:
     whole = ~np.isnan(memes.vectors).any(1)
     truth = np.array([needs_review(labels) for labels in memes.labels], int)[whole]
     scores = counting_scores({t: fitted.logits(t, "both", memes.vectors[whole]) for t in _FLOORS})
@@ -94,7 +94,13 @@ def risk_rule(fitted: Fitted, memes: Sample) -> dict[str, float]:
     scored = [(truth, risk_of(scores, rule)[:, None])]
     (threshold,) = flag_rule(scored, right_and_found, _NOISE)["thresholds"]
     fitted.scores["validation risk, AUC"] = auc(truth, raw)
-    return asdict(replace(rule, threshold=threshold))
+    # A harm that is found must be flagged, though calibration would pull its risk lower.
+    enough = {
+        name: fitted.rules[name]["thresholds"][task.risk_from - 1]
+        for name, task in TASKS.items()
+        if task.risk_from
+    }
+    return asdict(replace(rule, threshold=threshold, floor=threshold, enough=enough))
 
 
 def _scored(fitted: Fitted, task: str, mode: str, sample: Sample) -> tuple[Labels, Numbers]:
