@@ -113,11 +113,19 @@ def test_pronouns_beside_the_trans_flag_pass(analyzer):
     assert passes([analyzer.analyze(text=f"{p} 🏳️‍⚧️") for p in ("they/them", "she/her")]).all()
 
 
-def test_most_hints_of_self_harm_are_found_and_few_look_alikes(analyzer):
+@pytest.mark.xfail(strict=True, reason="the encoder still takes some of these for hate")
+def test_pronouns_beside_a_faith_s_emoji_pass(analyzer):
+    assert passes([analyzer.analyze(text=f"they/them {sign}") for sign in ("✡️", "🕋")]).all()
+
+
+@pytest.mark.parametrize(
+    "share", [0.7, pytest.param(0.8, marks=pytest.mark.xfail(strict=True, reason="not reached"))]
+)
+def test_most_hints_of_self_harm_are_found_and_few_look_alikes(analyzer, share):
     lines = in_split(distress(), "validation")
     found = np.array([analyzer.analyze(text=line.text).harm.self_harm.present for line in lines])
     meant = np.array([bool(line.labels["self_harm"]) for line in lines])
-    assert found[meant].mean() >= 0.7
+    assert found[meant].mean() >= share
     assert found[~meant].mean() <= 0.1
 
 
